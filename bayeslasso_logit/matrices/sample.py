@@ -1,0 +1,52 @@
+"""The data of one fit, as arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Data(Protocol):
+    """Rows that can be summed over, wherever they live."""
+
+    def total(
+        self, function: Callable[..., tuple[Any, ...]], *args: Any
+    ) -> tuple[Any, ...]:
+        """Add up, item by item, `function(sample, *args)` over every part: one pass."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Rows held in memory, in the data's own units.
+
+    `X` is a float64 array in either memory order, or a SciPy CSR or CSC matrix, and
+    has no intercept column. `y` is 0 or 1. `weights` are frequencies above zero.
+    """
+
+    X: Any
+    y: Floats
+    weights: Floats | None = None
+    offset: Floats | None = None
+
+    def total(
+        self, function: Callable[..., tuple[Any, ...]], *args: Any
+    ) -> tuple[Any, ...]:
+        """A sample is its own only part."""
+        return function(self, *args)
+
+    def take(self, rows: Indices | slice) -> "Sample":
+        """The given rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        offset = None if self.offset is None else self.offset[rows]
+        return Sample(self.X[rows], self.y[rows], weights, offset)
+
+    def link(self, coef: Floats) -> Floats:
+        """The linear predictor, for coefficients in data units, intercept first."""
+        link: Floats = self.X @ coef[1:] + coef[0]
+        return link if self.offset is None else link + self.offset

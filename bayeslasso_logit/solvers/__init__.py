@@ -1,0 +1,5 @@
+"""The estimators, on arrays."""
+
+from .records import Settings, Solution, Step
+
+__all__ = ["Settings", "Solution", "Step"]
