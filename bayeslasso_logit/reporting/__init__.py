@@ -1,0 +1,1 @@
+"""Everything that a user sees of a fit: tables, the summary, figures and reports."""

@@ -1,0 +1,82 @@
+"""The one table of numbers behind `tidy`, the summary, the report and the figures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..matrices import Floats, Indices
+from .model import Model
+from .numbers import check_share
+
+
+@dataclass(frozen=True, slots=True)
+class Coefficients:
+    """Log odds in the data's units, with an entry for each of `columns`.
+
+    All but `estimate` are NaN where there is no posterior. A limit is infinite where
+    the data do not bound the effect on that side.
+    """
+
+    columns: Indices
+    estimate: Floats
+    low: Floats
+    high: Floats
+    sd: Floats
+    prob_positive: Floats
+
+
+def visible(model: Model) -> slice:
+    """The column numbers that users see: a model without an intercept hides slot 0."""
+    return slice(0 if model.design.intercept else 1, None)
+
+
+def by_column(model: Model, values: Floats, name: str) -> pd.Series:
+    """One value a coefficient, under the columns' names."""
+    shown = visible(model)
+    return pd.Series(values[shown], model.design.columns[shown], name=name, copy=True)
+
+
+def coefficients(model: Model, all: bool = False, level: float = 0.95) -> Coefficients:
+    """The intercept, forced-in and nonzero coefficients, or `all` of them."""
+    check_share("level", level, 0.95)
+    solution, posterior = model.solution, model.posterior
+    shown = (solution.coef != 0) | solution.free | bool(all)
+    shown[0] = model.design.intercept
+    columns = np.flatnonzero(shown)
+    estimate = solution.coef[columns]
+    if isinstance(posterior, str):
+        absent = np.full(len(columns), np.nan)
+        return Coefficients(columns, estimate, absent, absent, absent, absent)
+    low, high = posterior.limits(level, columns)
+    sd, prob_positive = posterior.sd[columns], posterior.prob_positive[columns]
+    return Coefficients(columns, estimate, low, high, sd, prob_positive)
+
+
+def tidy(model: Model, exponentiate: bool, all: bool, level: float) -> pd.DataFrame:
+    """The coefficients in the columns of R's broom."""
+    table = coefficients(model, all, level)
+    values = np.array([table.estimate, table.low, table.high])
+    with np.errstate(over="ignore"):
+        estimate, low, high = np.exp(values) if exponentiate else values
+    return pd.DataFrame(
+        {
+            "term": [model.design.columns[column] for column in table.columns],
+            "estimate": estimate,
+            "std_error": table.sd,
+            "conf_low": low,
+            "conf_high": high,
+            "prob_positive": table.prob_positive,
+        }
+    )
+
+
+def conf_int(model: Model, alpha: float) -> pd.DataFrame:
+    """The credible limits of every coefficient."""
+    check_share("alpha", alpha, 0.05)
+    model.require_posterior()
+    table = coefficients(model, True, 1 - alpha)
+    return pd.DataFrame(
+        {"conf_low": table.low, "conf_high": table.high},
+        index=model.design.columns[visible(model)],
+    )

@@ -1,0 +1,48 @@
+"""Numbers as they are printed, and the checks on the levels that users ask for."""
+
+import math
+from numbers import Real
+
+from ..errors import BlogitError
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, with an exponent only where it is short."""
+    if value == 0:
+        return "0"
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else "∞" if value > 0 else "-∞"
+    scientific = f"{value:.{digits - 1}e}"
+    exponent = int(scientific.partition("e")[2])
+    if -4 <= exponent < 7:
+        return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
+    return scientific
+
+
+def count(value: float) -> str:
+    """A count of rows, which weights can make fractional."""
+    return f"{value:,.0f}" if abs(value - round(value)) < 1e-9 else f"{value:,.2f}"
+
+
+def counted(value: float, noun: str) -> str:
+    """A count and its noun, as in "1 row" and "2 rows"."""
+    return f"{count(value)} {noun}{'' if value == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """A share, which prints as 0% only when it is."""
+    return f"{share:.1%}" if share >= 0.001 or share == 0 else f"{100 * share:.2g}%"
+
+
+def level_name(level: float) -> str:
+    """0.95 as "95%"."""
+    return f"{100 * level:.10g}%"
+
+
+def check_share(argument: str, value: object, example: float) -> None:
+    """Refuse a probability that is not strictly between 0 and 1."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise BlogitError(
+            f"{argument}={value!r} is not between 0 and 1. "
+            f"For 95% intervals, use {argument}={example}."
+        )

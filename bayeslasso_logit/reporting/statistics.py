@@ -1,0 +1,42 @@
+"""The figures that describe a fit as a whole."""
+
+import math
+from typing import Any
+
+from .model import Model
+
+
+def statistics(model: Model) -> dict[str, Any]:
+    """The row of `glance()`, which the summary and the report also read."""
+    solution = model.solution
+    nobs, events = solution.scaling.nobs, solution.scaling.events
+    candidates = int(solution.penalised.sum() + solution.free[1:].sum())
+    auc, brier = model.apparent
+    return {
+        "method": solution.settings.method,
+        "nobs": whole(nobs),
+        "events": whole(events),
+        "n_candidates": candidates,
+        "n_nonzero": solution.n_nonzero,
+        "n_hat": solution.n_hat,
+        "lam": solution.lam,
+        "l1_norm": solution.l1_norm,
+        "sigma": solution.sigma,
+        "criterion": solution.criterion,
+        "llf": -solution.loss,
+        "llnull": -solution.null_loss,
+        "pseudo_r2": 1 - solution.loss / solution.null_loss,
+        "auc": auc,
+        "brier": brier,
+        # The rarer class limits what can be learned, whichever is called the event.
+        "events_per_candidate": (
+            min(events, nobs - events) / candidates if candidates else math.nan
+        ),
+        "converged": solution.converged,
+        "n_iter": solution.n_iter,
+    }
+
+
+def whole(total: float) -> float:
+    """A sum of weights, as an integer where it is one."""
+    return int(total) if total == int(total) else float(total)
