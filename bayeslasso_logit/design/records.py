@@ -1,0 +1,155 @@
+"""What the rest of the package sees of a design, however it was made."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Level: TypeAlias = str | int | float
+Numbers: TypeAlias = Sequence[int] | Indices
+Functions: TypeAlias = Mapping[str, Callable[..., Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """The columns of one term of a formula. Column 0 is the intercept.
+
+    `labels` has a short name for each column, such as a factor's level.
+    """
+
+    name: str
+    columns: tuple[int, ...]
+    variables: tuple[str, ...]
+    labels: tuple[str, ...]
+    reference: Level | None
+    kind: Literal["numeric", "factor", "basis", "interaction"]
+
+
+class Rows(NamedTuple):
+    """New data as a matrix. A row that lacks a needed value is zeros, not complete."""
+
+    X: Any
+    offset: Floats | None
+    complete: Mask
+    index: pd.Index  # type: ignore[assignment]
+
+
+@dataclass(frozen=True, slots=True)
+class Attrition:
+    """What became of the rows given.
+
+    `missing` counts the rows dropped for want of each variable, and a row may count
+    under several. `imputed` counts the values of each that were set to `fills`.
+    """
+
+    given: int
+    dropped: int = 0
+    missing: dict[str, int] = field(default_factory=dict)
+    imputed: dict[str, int] = field(default_factory=dict)
+    fills: dict[str, Level] = field(default_factory=dict)
+
+
+class Design:
+    """The frozen record of how data become a matrix. It holds no row of data.
+
+    `columns` names the intercept and then the columns of X. `fills` has the value
+    that stands in for each variable when it is missing, if the fit imputed.
+    """
+
+    formula: str | None
+    outcome: str
+    event: Level
+    non_event: Level
+    intercept: bool
+    notes: tuple[str, ...]
+    fills: Mapping[str, Level]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        raise NotImplementedError
+
+    @property
+    def offset_expression(self) -> str | None:
+        """The offset as arithmetic on the variables, if the model has one."""
+        raise NotImplementedError
+
+    def matrix(self, new: Any, columns: Numbers) -> Rows:
+        """A column of X for each number given, reading only the variables needed.
+
+        Column 0 is all ones. X is sparse if it would be wide and mostly zeros.
+        """
+        raise NotImplementedError
+
+    def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
+        """The known outcomes of new data, their weights, and their row positions."""
+        raise NotImplementedError
+
+    def expressions(self, columns: Numbers) -> list[str]:
+        """Each column as Python arithmetic on one patient, ready to be multiplied.
+
+        A name that Python would not accept stands in backticks.
+        """
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record as plain JSON values."""
+        from .stored import to_dict
+
+        return to_dict(self)
+
+    @staticmethod
+    def from_dict(saved: Any, functions: Functions | None = None) -> "Design":
+        """Check and rebuild a record. Only `functions` can add code to it."""
+        from .stored import from_dict
+
+        return from_dict(saved, functions or {})
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The arrays of one fit and where they came from. It holds patients' rows.
+
+    `kept` is None when the rows of X are the rows given.
+    """
+
+    design: Design
+    X: Any
+    y: Floats
+    weights: Floats | None
+    offset: Floats | None
+    forced: tuple[int, ...]
+    attrition: Attrition
+    kept: Indices | None
+
+    @property
+    def rows(self) -> Indices:
+        """The position in the input of each row of X."""
+        return np.arange(self.attrition.given) if self.kept is None else self.kept
+
+    @property
+    def index(self) -> pd.Index:
+        """The index of the whole input."""
+        raise NotImplementedError
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The variables as the fit read them, for each row of X."""
+        raise NotImplementedError
+
+    def column(self, source: Any) -> NDArray[Any]:
+        """A column of the input, or an array as long as it, for each row of X."""
+        raise NotImplementedError
+
+    def refill(self, weights: Floats) -> Any:
+        """X with its imputation relearned under these frequencies of its rows."""
+        raise NotImplementedError
