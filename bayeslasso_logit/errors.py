@@ -10,6 +10,16 @@ class BlogitError(ValueError):
     """Input that cannot be used. The message names the cause and the remedy."""
 
 
+class NotFinite(BlogitError):
+    """A matrix holds missing, infinite or overflowing values."""
+
+
+class Separated(BlogitError):
+    """Unpenalised columns separate the outcome, so no finite estimate exists."""
+
+    columns: tuple[int, ...] = ()
+
+
 class BlogitWarning(UserWarning):
     """A result that stands, but that the user should look at."""
 

@@ -1,6 +1,22 @@
 """The few products of the data that a solver needs."""
 
+from .likelihood import Likelihood
+from .partitioned import Partitioned
+from .products import derivatives, likelihood_of, standardised
 from .sample import Data, Floats, Indices, Mask, Sample
-from .scaling import Scaling
+from .scaling import Scaling, measure
 
-__all__ = ["Data", "Floats", "Indices", "Mask", "Sample", "Scaling"]
+__all__ = [
+    "Data",
+    "Floats",
+    "Indices",
+    "Likelihood",
+    "Mask",
+    "Partitioned",
+    "Sample",
+    "Scaling",
+    "derivatives",
+    "likelihood_of",
+    "measure",
+    "standardised",
+]

@@ -26,13 +26,22 @@ class Sample:
     """Rows held in memory, in the data's own units.
 
     `X` is a float64 array in either memory order, or a SciPy CSR or CSC matrix, and
-    has no intercept column. `y` is 0 or 1. `weights` are frequencies above zero.
+    has no intercept column. `y` is 0 or 1. `weights` are frequencies, zero or more.
     """
 
     X: Any
     y: Floats
     weights: Floats | None = None
     offset: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.X, np.ndarray) and not self.X.flags.forc:
+            object.__setattr__(self, "X", self.X.copy(order="K"))
+
+    @property
+    def frequencies(self) -> Floats:
+        """A new array of the weights, ones if there are none."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights.copy()
 
     def total(
         self, function: Callable[..., tuple[Any, ...]], *args: Any

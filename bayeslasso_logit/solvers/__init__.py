@@ -1,5 +1,6 @@
 """The estimators, on arrays."""
 
+from .fitting import fit
 from .records import Settings, Solution, Step
 
-__all__ = ["Settings", "Solution", "Step"]
+__all__ = ["Settings", "Solution", "Step", "fit"]

@@ -1,9 +1,14 @@
 """What goes into an array-level fit, and what comes out."""
 
+import math
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import NamedTuple
 
+from ..errors import BlogitError, check_choice
 from ..matrices import Floats, Mask, Scaling
+
+METHODS = ("smooth", "orthant", "blogreg", "adaptive")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +23,42 @@ class Settings:
     max_iter: int | None = None
     intercept: bool = True
     forced: tuple[int, ...] = ()
+
+    def check(self) -> None:
+        """Refuse options that are out of range, or that the method cannot honour."""
+        check_choice("method", self.method, METHODS)
+        if self.lam is not None and not (_is_number(self.lam) and self.lam >= 0):
+            raise BlogitError(f"lam={self.lam!r} must be a number, zero or more.")
+        if self.sigma is not None and not (
+            _is_number(self.sigma) and 0 < self.sigma < math.inf
+        ):
+            raise BlogitError(f"sigma={self.sigma!r} must be a number above zero.")
+        if not (_is_number(self.tol) and 0 < self.tol < 1):
+            raise BlogitError(f"tol={self.tol!r} must be a number between 0 and 1.")
+        if self.max_iter is not None and not (
+            isinstance(self.max_iter, Integral) and self.max_iter > 0
+        ):
+            raise BlogitError(
+                f"max_iter={self.max_iter!r} must be a whole number above zero."
+            )
+        if self.standardize not in (True, False):
+            raise BlogitError(
+                f"standardize={self.standardize!r} must be True or False."
+            )
+        if self.lam is not None and self.method != "smooth":
+            raise BlogitError(
+                f"method={self.method!r} integrates λ out, so it cannot honour lam=. "
+                "Leave out one of the two."
+            )
+        if self.sigma is not None and self.method == "blogreg":
+            raise BlogitError(
+                "method='blogreg' counts weights exactly, so it cannot honour sigma=. "
+                "Leave out one of the two."
+            )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float | Real) and not isinstance(value, bool)
 
 
 class Step(NamedTuple):

@@ -1,0 +1,200 @@
+"""The ways in: a formula and a data frame, a matrix, or a saved model."""
+
+import os
+import sys
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from . import design, solvers, storage
+from .design import Training
+from .errors import NotFinite, Separated, listing, warn
+from .matrices import Data, Partitioned, Sample
+from .results import BlogitResults
+from .solvers import Settings
+
+
+def blogit(
+    formula: str,
+    data: Any,
+    *,
+    method: str = "smooth",
+    force: str | Iterable[str] = (),
+    weights: Any = None,
+    event: Any = None,
+    missing: str = "drop",
+    lam: float | None = None,
+    sigma: float | None = None,
+    standardize: bool = True,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+) -> BlogitResults:
+    """Fit a sparse Bayesian logistic regression, with nothing to tune.
+
+    The coefficients have a Laplace prior whose scale λ is integrated out.
+
+    Parameters
+    ----------
+    formula : str
+        An R-style formula, such as ``"y ~ age + sex + ns(chol, 3)"`` or ``"y ~ ."``.
+    data : data frame
+        From pandas, polars, pyarrow or Dask. It is never changed.
+    method : {"smooth", "orthant", "blogreg", "adaptive"}
+        The estimator. ``"adaptive"`` gives the shortest model; ``"orthant"`` and
+        ``"blogreg"`` are the published algorithms to the letter.
+    force : list of str
+        Terms that stay in the model, unpenalised.
+    weights : str or array, optional
+        Frequency weights, or the name of their column: 2 means the row twice.
+    event : optional
+        The value of the outcome that counts as 1, where that is not obvious.
+    missing : {"drop", "raise", "impute"}
+        What to do with incomplete rows. ``"impute"`` fills predictors with training
+        medians and modes, and never fills the outcome.
+    lam : float, optional
+        Fixes λ, on the summed log-likelihood, instead of integrating it out.
+    sigma : float, optional
+        The fuzziness σ of the effective count N̂. By default a tenth of a
+        standardised coefficient's standard error.
+    standardize : bool
+        Whether the prior is on columns scaled to unit variance. Coefficients are
+        reported in the data's own units either way.
+    tol : float
+        How closely the optimality conditions must hold, relative to λ.
+    max_iter : int, optional
+        The most steps to take.
+
+    Examples
+    --------
+    >>> from bayeslasso_logit import dataset
+    >>> res = blogit("died ~ age + ejection_fraction + sex", dataset("heart_failure"))
+    >>> res.selected
+    ['age', 'ejection_fraction']
+    """
+    asked = Settings(method, lam, sigma, standardize, tol, max_iter)
+    asked.check()
+    caller = sys._getframe(1)
+    spread_out = hasattr(data, "to_delayed")
+    training = (design.build_partitioned if spread_out else design.build)(
+        formula,
+        data,
+        weights=weights,
+        event=event,
+        missing=missing,
+        force=force,
+        context=ChainMap(dict(caller.f_locals), caller.f_globals),
+    )
+    if spread_out:
+        partitions = Partitioned(data[list(training.needed)], training.encode)
+        return _fit(training, partitions, asked)
+    return _fit(training, _sample(training), asked)
+
+
+def fit_matrix(
+    X: Any,
+    y: Any,
+    *,
+    method: str = "smooth",
+    force: Iterable[str | int] = (),
+    weights: Any = None,
+    offset: Any = None,
+    event: Any = None,
+    missing: str = "drop",
+    lam: float | None = None,
+    sigma: float | None = None,
+    standardize: bool = True,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+) -> BlogitResults:
+    """Fit a matrix of predictors, without a formula. The intercept is added.
+
+    Options that are not listed here are those of `blogit`.
+
+    Parameters
+    ----------
+    X : array, SciPy sparse matrix or numeric data frame
+        A row for each patient. A contiguous float64 array is not copied, so leave
+        it unchanged for as long as the results are in use.
+    y : array
+        The outcome, with two distinct values.
+    force : list of str or int
+        Names, or positions from 0, of columns that stay in, unpenalised.
+    offset : array, optional
+        A known part of each row's log-odds.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 5))
+    >>> y = 2 * X[:, 0] + rng.logistic(size=200) > 0
+    >>> round(float(fit_matrix(X, y).params.iloc[1]))
+    2
+    """
+    asked = Settings(method, lam, sigma, standardize, tol, max_iter)
+    asked.check()
+    options = {
+        "weights": weights,
+        "offset": offset,
+        "event": event,
+        "missing": missing,
+        "force": force,
+    }
+    training = design.from_arrays(X, y, **options)
+    try:
+        return _fit(training, _sample(training), asked)
+    except NotFinite:  # the fit's first pass finds these, and saves a search for them
+        pass
+    training = design.from_arrays(X, y, **options, clean=True)
+    return _fit(training, _sample(training), asked)
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+) -> BlogitResults:
+    """Read a model written by `BlogitResults.save`. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+    functions : dict, optional
+        Your own functions that the formula calls, by name.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from bayeslasso_logit import dataset
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     blogit("disease ~ age + sex", dataset("heart")).save(f"{folder}/m.json")
+    ...     load(f"{folder}/m.json").selected
+    ['age', 'sex[T.male]']
+    """
+    return BlogitResults.from_model(storage.read(path, functions))
+
+
+def _sample(training: Training) -> Sample:
+    return Sample(training.X, training.y, training.weights, training.offset)
+
+
+def _fit(training: Training, data: Data, settings: Settings) -> BlogitResults:
+    if training.forced or not training.design.intercept:
+        intercept = training.design.intercept
+        settings = replace(settings, intercept=intercept, forced=training.forced)
+    try:
+        solution = solvers.fit(data, settings)
+    except Separated as error:
+        names = listing([repr(training.design.columns[j]) for j in error.columns])
+        remedy = "Take it out of force=" if settings.lam != 0 else "Leave lam= out"
+        raise Separated(
+            f"The outcome is separated by {names}, so without a penalty there is no "
+            f"finite estimate. {remedy}, and the prior will keep it finite."
+        ) from None
+    if not solution.converged:
+        warn(
+            f"The fit did not converge in {solution.n_iter:,} steps: do not rely on "
+            "its coefficients. Raise max_iter, or look at .history."
+        )
+    return BlogitResults(training, data, solution)

@@ -1,0 +1,103 @@
+"""The likelihood of a dense matrix, in either memory order."""
+
+from functools import cached_property
+
+import numpy as np
+
+from . import kernels
+from .likelihood import InMemory
+from .sample import Floats, Indices, Sample
+from .scaling import Scaling
+
+BLOCK = 2**17  # entries that stay in cache from one product to the next
+
+
+def block(
+    X: Floats, scaling: Scaling, columns: Indices, rows: Indices, factor: Floats
+) -> Floats:
+    """Z[rows, columns] times a factor for each row, transposed."""
+    out = np.empty((columns.size, rows.size))
+    center, scale = scaling.center, scaling.scale
+    kernels.gather(*kernels.oriented(X), rows, factor, columns, center, scale, out)
+    return out
+
+
+class Small(InMemory):
+    """A matrix so small that a standardised copy saves more than it costs."""
+
+    def __init__(self, sample: Sample, scaling: Scaling) -> None:
+        super().__init__(sample, scaling)
+        n, p = self.X.shape
+        self.Zt = block(self.X, scaling, np.arange(p + 1), np.arange(n), np.ones(n))
+
+    def evaluate(self, w: Floats) -> tuple[float, Floats]:
+        residual = w.dot(self.Zt)
+        return self.to_residual(residual), self.Zt.dot(residual)
+
+    def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
+        Zt = self.Zt if columns.size == len(self.Zt) else self.Zt[columns]
+        root = Zt * np.sqrt(self.variance)
+        return root.dot(root.T)
+
+
+class Dense(InMemory):
+    """A matrix that is never copied: products are standardised after the fact."""
+
+    def __init__(self, sample: Sample, scaling: Scaling) -> None:
+        super().__init__(sample, scaling)
+        self.rows, p = self.X.shape
+        self.step = max(BLOCK // p, 256 if self.X.flags.c_contiguous else 4096)
+        # Centring after the fact would cancel the digits of a column far from zero.
+        ratio = np.abs(scaling.center) / scaling.scale
+        self.far = bool((ratio > 1e3)[~scaling.constant].any())
+
+    def evaluate(self, w: Floats) -> tuple[float, Floats]:
+        center, scale = self.scaling.center, self.scaling.scale
+        slopes = w[1:] / scale[1:]
+        intercept = w[0] if self.far else w[0] - slopes @ center[1:]
+        used = np.flatnonzero(w[1:] != 0)
+        few = used.size * 16 < slopes.size
+        loss, gradient = 0.0, np.zeros(w.size)
+        for start in range(0, self.rows, self.step):
+            rows = slice(start, start + self.step)
+            X = self.X[rows] - center[1:] if self.far else self.X[rows]
+            residual = X[:, used] @ slopes[used] if few else X @ slopes
+            residual += intercept
+            loss += self.to_residual(residual, rows)
+            gradient[0] += residual.sum()
+            gradient[1:] += residual @ X
+        if not self.far:
+            gradient -= gradient[0] * center
+        return loss, gradient / scale
+
+    def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
+        if rows is None or 2 * rows > self.rows:
+            chosen, variance = np.arange(self.rows), self.variance
+        else:
+            chosen, variance = self._important(rows)
+        root = np.sqrt(variance)
+        hessian = np.zeros((columns.size, columns.size))
+        step = max(BLOCK // columns.size, 512) + 8  # a power of two thrashes the cache
+        for start in range(0, chosen.size, step):
+            part = slice(start, start + step)
+            Zt = block(self.X, self.scaling, columns, chosen[part], root[part])
+            hessian += Zt @ Zt.T
+        return hessian
+
+    def _important(self, count: int) -> tuple[Indices, Floats]:
+        """Rows drawn in proportion to their share of the Hessian, and reweighted.
+
+        An even draw would miss the few rows that carry a rare column or an outlier.
+        """
+        share = self.variance * self._norms
+        chance = np.minimum(share * (count / share.sum()), 1.0)
+        ticks = np.cumsum(chance).astype(np.intp)
+        chosen = np.flatnonzero(np.diff(ticks, prepend=0) != 0)
+        return chosen, self.variance[chosen] / chance[chosen]
+
+    @cached_property
+    def _norms(self) -> Floats:
+        norms = np.ones(self.rows)
+        center, inverse = self.scaling.center[1:], 1 / self.scaling.scale[1:]
+        kernels.row_norms(*kernels.oriented(self.X), center, inverse, norms)
+        return norms

@@ -1,0 +1,67 @@
+"""One way in to the products of any kind of data."""
+
+import numpy as np
+
+from .dense import Dense, Small, block
+from .likelihood import Likelihood
+from .sample import Data, Floats, Indices, Sample
+from .scaling import Scaling
+from .sparse import Sparse
+
+SMALL = 2**17  # entries
+
+
+def likelihood_of(data: Data, scaling: Scaling) -> Likelihood:
+    """The likelihood of the data, in the form that suits how they are stored."""
+    if not isinstance(data, Sample):
+        return Summed(data, scaling)
+    if not isinstance(data.X, np.ndarray):
+        return Sparse(data, scaling)
+    n, p = data.X.shape
+    return (Small if n * p <= SMALL and p < 4 * n else Dense)(data, scaling)
+
+
+def standardised(sample: Sample, scaling: Scaling, columns: Indices) -> Floats:
+    """The given columns of Z = [1, (X − center)/scale], as a dense matrix."""
+    n, columns = len(sample.y), np.array(columns, dtype=np.intp)
+    if isinstance(sample.X, np.ndarray):
+        return block(sample.X, scaling, columns, np.arange(n), np.ones(n)).T
+    Z = np.ones((n, columns.size), order="F")
+    Z[:, columns > 0] = sample.X[:, columns[columns > 0] - 1].toarray()
+    Z -= scaling.center[columns]
+    Z /= scaling.scale[columns]
+    return Z
+
+
+def derivatives(
+    data: Data, scaling: Scaling, coef_std: Floats, columns: Indices
+) -> tuple[float, Floats, Floats]:
+    """L, its gradient over all columns and its Hessian on `columns`, in one pass."""
+    columns = np.array(columns, dtype=np.intp)
+    loss, gradient, hessian = data.total(_derivatives, scaling, coef_std, columns)
+    return loss, gradient, hessian
+
+
+def _derivatives(
+    sample: Sample, scaling: Scaling, w: Floats, columns: Indices
+) -> tuple[float, Floats, Floats]:
+    part = likelihood_of(sample, scaling)
+    return *part.evaluate(w), part.hessian(columns)
+
+
+class Summed(Likelihood):
+    """Partitioned data. Reading them is the cost, so each pass brings the Hessian."""
+
+    def __init__(self, data: Data, scaling: Scaling) -> None:
+        self.data, self.scaling = data, scaling
+        self.last: tuple[Floats, float, Floats, Floats] | None = None
+
+    def evaluate(self, w: Floats) -> tuple[float, Floats]:
+        if self.last is None or not np.array_equal(w, self.last[0]):
+            columns = np.arange(w.size)
+            self.last = w.copy(), *derivatives(self.data, self.scaling, w, columns)
+        return self.last[1:3]
+
+    def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
+        assert self.last is not None
+        return self.last[3][np.ix_(columns, columns)]
