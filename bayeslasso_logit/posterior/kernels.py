@@ -1,0 +1,264 @@
+"""The compiled loops: moments of one site at a time, and quantiles of a marginal.
+
+A site is a Gaussian exp(−τx²/2 + νx) that stands in for one factor of the posterior.
+Its cavity N(m, v) is the marginal without it, and the tilted density is the cavity
+times the true factor. Expectation propagation gives the marginal the tilted moments.
+"""
+
+import math
+
+import numpy as np
+
+from ..matrices import Floats, Indices
+from ..runtime import kernel
+
+ROOT_2PI = math.sqrt(2 * math.pi)
+
+# Gauss-Hermite nodes, for a cavity that is narrow beside the logistic curve.
+NODES, MASSES = np.polynomial.hermite_e.hermegauss(5)
+MASSES = MASSES / ROOT_2PI
+
+# For a wide cavity, σ(η)ᵃ = exp(a·min(η, 0))·(1 + t)⁻ᵃ with t = exp(−|η|). A quartic in
+# t is within 1e-3 of the second factor and exact in both tails, so an outlier is safe.
+KNOTS = (1 - np.cos(np.linspace(0, np.pi, 5))) / 2
+TO_QUARTIC = np.linalg.inv(np.vander(KNOTS, increasing=True))
+QUARTIC = TO_QUARTIC @ (1 / (1 + KNOTS))
+
+
+@kernel
+def half_line(x: float, shift: float) -> tuple[float, float, float, float]:
+    """exp(−shift)·∫ tᵏ·exp(−xt − t²/2) dt over t > 0, for k = 0, 1, 2, 3."""
+    one = math.exp(-shift) if shift > 0 else 1.0
+    if x > 20:  # the recurrence below cancels
+        r = 1 / (x * x)
+        return (
+            one / x * (1 - r * (1 - r * (3 - r * (15 - 105 * r)))),
+            one * r * (1 - r * (3 - r * (15 - r * (105 - 945 * r)))),
+            one * r / x * (2 - r * (12 - r * (90 - 840 * r))),
+            one * r * r * (6 - r * (60 - 630 * r)),
+        )
+    i0 = ROOT_2PI / 2 * math.erfc(x / math.sqrt(2)) * math.exp(x * x / 2 - shift)
+    i1 = one - x * i0
+    i2 = i0 - x * i1
+    return i0, i1, i2, 2 * i1 - x * i2
+
+
+@kernel
+def laplace_tilted(m: float, v: float, lam: float) -> tuple[float, ...]:
+    """N(m, v)·exp(−λ|w|): the log of its integral, its mean, variance and E|w|."""
+    u = math.sqrt(v)
+    z = m / u
+    shift = min(lam * u - abs(z), 0.0) ** 2 / 2
+    a0, a1, a2, _ = half_line(lam * u - z, shift)
+    b0, b1, b2, _ = half_line(lam * u + z, shift)
+    mass = a0 + b0
+    mean = (a1 - b1) / mass
+    return (
+        math.log(mass / ROOT_2PI) + shift - z * z / 2,
+        u * mean,
+        v * ((a2 + b2) / mass - mean * mean),
+        u * (a1 + b1) / mass,
+    )
+
+
+@kernel
+def site_integral(m: float, v: float, tau: float, nu: float) -> float:
+    """log ∫ N(x; m, v)·exp(−τx²/2 + νx) dx."""
+    gain = 1 + v * tau
+    return ((2 * m * nu + v * nu * nu - m * m * tau) / gain - math.log(gain)) / 2
+
+
+@kernel
+def update_priors(
+    mean: Floats, variance: Floats, lam: Floats, sites: Floats, step: float
+) -> tuple[float, float, float]:
+    """Move the Laplace sites; `sites` has rows τ, ν, and the cavity's m and v.
+
+    Returns the largest standardised mismatch, the sites' part of the log evidence as
+    they stood, and the slope of the log evidence in log b. λ = 0 is a flat prior.
+    """
+    error = evidence = slope = 0.0
+    for j in range(mean.size):
+        tau, nu = sites[0, j], sites[1, j]
+        if lam[j] == 0:
+            sites[2, j], sites[3, j] = mean[j], variance[j]
+            continue
+        rest = max(1 - tau * variance[j], 1e-10)
+        m, v = (mean[j] - nu * variance[j]) / rest, variance[j] / rest
+        log_mass, new_mean, new_variance, size = laplace_tilted(m, v, lam[j])
+        evidence += math.log(lam[j] / 2) + log_mass - site_integral(m, v, tau, nu)
+        slope += lam[j] * size - 1
+        error = max(error, abs(new_mean - mean[j]) / math.sqrt(new_variance))
+        error = max(error, abs(variance[j] / new_variance - 1) / 2)
+        floor = 1e-4 * min(lam[j] * lam[j], 1 / new_variance)
+        new_tau = max(1 / new_variance - 1 / v, floor)
+        new_nu = new_mean * (new_tau + 1 / v) - m / v
+        sites[0, j], sites[1, j] = (
+            tau + step * (new_tau - tau),
+            nu + step * (new_nu - nu),
+        )
+        sites[2, j], sites[3, j] = m, v
+    return error, evidence, slope
+
+
+@kernel
+def narrow_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
+    """log ∫ N(η; m, v)·σ(η)^power dη and three derivatives in m, for v up to 1."""
+    near = min(max(m, -40.0), 40.0)  # beyond this, log σ is a straight line
+    u = math.sqrt(v)
+    mass = d1 = d2 = d3 = 0.0
+    for k in range(NODES.size):
+        odds = math.exp(-near - u * NODES[k])
+        right = 1 / (1 + odds)
+        wrong = odds * right
+        f = MASSES[k] * (right if power == 1 else right**power)
+        g, h = power * wrong, -power * right * wrong
+        mass += f
+        d1 += f * g
+        d2 += f * (g * g + h)
+        d3 += f * (g * g * g + 3 * g * h + h * (wrong - right))
+    d1, d2, d3 = d1 / mass, d2 / mass, d3 / mass
+    log_mass = math.log(mass) + power * min(m - near, 0.0)
+    return log_mass, d1, d2 - d1 * d1, d3 - 3 * d1 * d2 + 2 * d1 * d1 * d1
+
+
+@kernel
+def wide_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
+    """The same as `narrow_tilted` for v above 1, as a sum over half-lines."""
+    u = math.sqrt(v)
+    z = m / u
+    shift = min(-z, z + power * u, 0.0) ** 2 / 2
+    mass = t1 = t2 = t3 = 0.0
+    for k in range(KNOTS.size):
+        c = QUARTIC[k]
+        if power != 1:
+            c = 0.0
+            for i in range(KNOTS.size):
+                c += TO_QUARTIC[k, i] * (1 + KNOTS[i]) ** -power
+        a0, a1, a2, a3 = half_line(k * u - z, shift)
+        b0, b1, b2, b3 = half_line((k + power) * u + z, shift)
+        mass += c * (a0 + b0)
+        t1 += c * (a1 - b1)
+        t2 += c * (a2 + b2)
+        t3 += c * (a3 - b3)
+    t1, t2, t3 = t1 / mass, t2 / mass, t3 / mass
+    return (
+        math.log(mass / ROOT_2PI) + shift - z * z / 2,
+        (t1 - z) / u,
+        (t2 - t1 * t1 - 1) / v,
+        (t3 - 3 * t1 * t2 + 2 * t1 * t1 * t1) / (u * v),
+    )
+
+
+@kernel
+def update_rows(
+    mean: Floats, variance: Floats, rows: Floats, sites: Floats, step: float
+) -> tuple[float, float]:
+    """Move the logistic sites, given each row's marginal without its offset.
+
+    `rows` has columns sign, offset and weight; `sites` has τ, ν, and the tilted third
+    cumulant over the cube of the variance. A weight above 1 is that many equal sites,
+    of which the cavity lacks one; a weight below 1 is a power of the likelihood.
+    Returns the largest standardised mismatch and the new sites' part of the log evidence.
+    """
+    error = evidence = 0.0
+    for i in range(mean.size):
+        sign, offset, weight = rows[i, 0], rows[i, 1], rows[i, 2]
+        power, copies = min(weight, 1.0), max(weight, 1.0)
+        tau, nu = sites[i, 0] / copies, sites[i, 1] / copies
+        rest = max(1 - tau * variance[i], 1e-10)
+        m, v = (mean[i] - nu * variance[i]) / rest, variance[i] / rest
+        if v <= 1:
+            log_mass, d1, d2, d3 = narrow_tilted(sign * (m + offset), v, power)
+        else:
+            log_mass, d1, d2, d3 = wide_tilted(sign * (m + offset), v, power)
+        d2 = min(d2, 0.0)
+        shrink = max(1 + v * d2, 1e-10)
+        new_tau, new_nu = -d2 / shrink, (sign * d1 - m * d2) / shrink
+        pull = new_nu - nu - (new_tau - tau) * mean[i]
+        error = max(error, abs(pull) * math.sqrt(v * shrink))
+        error = max(error, abs(new_tau - tau) * variance[i] / 2)
+        tau, nu = tau + step * (new_tau - tau), nu + step * (new_nu - nu)
+        evidence += copies * (log_mass - site_integral(m, v, tau, nu))
+        sites[i, 0], sites[i, 1] = copies * tau, copies * nu
+        sites[i, 2] = copies * sign * d3 / (shrink * shrink * shrink)
+    return error, evidence
+
+
+@kernel
+def sparse_variances(
+    values: Floats, columns: Indices, starts: Indices, covariance: Floats, out: Floats
+) -> None:
+    """x′Σx for each row x of a CSR matrix."""
+    for i in range(out.size):
+        total = 0.0
+        for a in range(starts[i], starts[i + 1]):
+            for b in range(starts[i], starts[i + 1]):
+                total += values[a] * values[b] * covariance[columns[a], columns[b]]
+        out[i] = max(total, 0.0)
+
+
+@kernel
+def distribution(x: float, parts: Floats, bend: float) -> tuple[float, float]:
+    """The distribution function and density at x of a mixture of tilted densities.
+
+    `parts` has a row (weight, m, u, λ, log integral, mean, SD) for each. `bend` skews
+    each one by the map that turns a normal into a log-normal of equal mean and SD.
+    """
+    below = density = 0.0
+    stretch = math.sqrt(math.expm1(bend * bend)) / abs(bend) * bend
+    for g in range(parts.shape[0]):
+        weight, m, u, lam = parts[g, 0], parts[g, 1], parts[g, 2], parts[g, 3]
+        mean, sd = parts[g, 5], parts[g, 6]
+        excess = stretch * (x - mean) / sd
+        if excess <= -1:
+            below += weight if bend < 0 else 0.0
+            continue
+        w = mean + sd * (math.log1p(excess) / bend + bend / 2)
+        away = (w - m) / u if w > 0 else (m - w) / u
+        shift = min(lam * u + away, 0.0) ** 2 / 2
+        log_height = -lam * abs(w) - away * away / 2 - parts[g, 4]
+        tail = half_line(lam * u + away, shift)[0] * math.exp(log_height + shift)
+        below += weight * (1 - tail / ROOT_2PI if w > 0 else tail / ROOT_2PI)
+        density += weight * math.exp(log_height) / (u * (1 + excess))
+    return below, density * stretch / (bend * ROOT_2PI)
+
+
+@kernel
+def summarise(
+    table: Floats, weights: Floats, bends: Floats, shares: Floats, out: Floats
+) -> None:
+    """Give each marginal's SD, P(w > 0), and the quantiles at `shares`.
+
+    `table[j, g]` is the cavity's m and v, and λ, for coefficient j at node g.
+    """
+    parts = np.empty((weights.size, 7))
+    for j in range(bends.size):
+        centre = spread = 0.0
+        for g in range(weights.size):
+            m, v, lam = table[j, g, 0], table[j, g, 1], table[j, g, 2]
+            log_mass, mean, variance, _ = laplace_tilted(m, v, lam)
+            parts[g, 0], parts[g, 1], parts[g, 2] = weights[g], m, math.sqrt(v)
+            parts[g, 3], parts[g, 4], parts[g, 5] = lam, log_mass, mean
+            parts[g, 6] = math.sqrt(variance)
+            centre += weights[g] * mean
+        for g in range(weights.size):
+            spread += weights[g] * (parts[g, 6] ** 2 + (parts[g, 5] - centre) ** 2)
+        sd = math.sqrt(spread)
+        bend = bends[j] if abs(bends[j]) > 1e-9 else 1e-9
+        out[j, 0] = sd
+        out[j, 1] = min(max(1 - distribution(0 * sd, parts, bend)[0], 0.0), 1.0)
+        for k in range(shares.size):
+            # Newton's method inside the bracket of Chebyshev's inequality, widened.
+            share = shares[k]
+            low = centre - 2 * sd / math.sqrt(share)
+            high = centre + 2 * sd / math.sqrt(1 - share)
+            x = centre + sd * math.log(share / (1 - share)) / 2
+            for _ in range(200):
+                below, density = distribution(x, parts, bend)
+                low, high = (x, high) if below < share else (low, x)
+                move = (share - below) / density
+                if abs(move) < 1e-7 * sd or high - low < 1e-7 * sd:
+                    break
+                x = x + move if low < x + move < high else (low + high) / 2
+            out[j, 2 + k] = x

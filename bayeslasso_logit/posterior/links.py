@@ -1,0 +1,98 @@
+"""The posterior of one patient's log-odds, from a summary that holds no patient."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..matrices import Floats, Indices
+from .basis import slices
+from .packing import pack, unpack
+
+MOST_BEND = 0.6
+
+
+def bend_of(skewness: Floats) -> Floats:
+    """The shape σ, with a sign, of the log-normal that has this skewness."""
+    stretch = 2 * np.sinh(np.arcsinh(skewness / 2) / 3)
+    return np.copysign(np.minimum(np.sqrt(np.log1p(stretch**2)), MOST_BEND), skewness)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Links:
+    """Moments of the coefficients w, for rows z = (x − center)/scale.
+
+    With t the prior scale b standardised, w = mean + t·trend + noise. The noise has
+    variances `variance` + t·`growth`. Its covariance is kept on the `core`; the other
+    coefficients count as independent, which on average widens the intervals.
+    """
+
+    columns: Indices
+    center: Floats
+    scale: Floats
+    mean: Floats
+    trend: Floats
+    variance: Floats
+    growth: Floats
+    skewness: float  # of t
+    core: Indices  # positions in `columns`
+    covariance: Floats
+
+    def limits(self, X: Any, level: float) -> tuple[Floats, Floats]:
+        """Equal-tailed limits for rows X over `columns`, less the intercept's."""
+        normal = NormalDist().inv_cdf((1 - level) / 2)
+        low, high = np.empty((2, X.shape[0]))
+        outside = self.variance.copy()
+        outside[self.core] = 0
+        for rows in slices(X.shape[0], self.columns.size):
+            Z = self._standardised(X[rows])
+            squares, inside = Z * Z, Z[:, self.core]
+            noise = np.einsum("ij,ij->i", inside @ self.covariance, inside)
+            noise = np.maximum(noise + squares @ outside, 1e-100)
+            trend = Z @ self.trend
+            growth = squares @ self.growth / np.maximum(squares @ self.variance, 1e-100)
+            sd = np.sqrt(noise + trend * trend)
+            third = trend * (trend * trend * self.skewness + 3 * noise * growth)
+            bend = bend_of(third / (sd * sd * sd))
+            bend[np.abs(bend) < 1e-9] = 1e-9
+            mean, unit = Z @ self.mean, sd / np.sqrt(np.expm1(bend * bend))
+            unit = np.copysign(unit, bend)
+            low[rows] = mean + unit * np.expm1(bend * (normal - bend / 2))
+            high[rows] = mean + unit * np.expm1(bend * (-normal - bend / 2))
+        return low, high
+
+    def _standardised(self, X: Any) -> Floats:
+        Z = np.ones((X.shape[0], self.columns.size))
+        Z[:, self.columns.size - X.shape[1] :] = (
+            X.toarray() if sparse.issparse(X) else X
+        )
+        Z -= self.center
+        Z /= self.scale
+        return Z
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        vectors = (self.center, self.scale, self.mean, self.trend, self.variance)
+        return {
+            "columns": pack(self.columns.astype(np.int32)),
+            "vectors": pack(np.array([*vectors, self.growth])),
+            "skewness": self.skewness,
+            "core": pack(self.core.astype(np.int32)),
+            "covariance": pack(self.covariance[np.tril_indices(self.core.size)]),
+        }
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> "Links":
+        """The inverse of `to_dict`."""
+        columns = unpack(record["columns"], -1).astype(np.intp)
+        core = unpack(record["core"], -1).astype(np.intp)
+        half = unpack(record["covariance"], core.size * (core.size + 1) // 2)
+        covariance, lower = np.empty((core.size, core.size)), np.tril_indices(core.size)
+        covariance[lower] = covariance[lower[::-1]] = half
+        center, scale, mean, trend, variance, growth = unpack(
+            record["vectors"], 6, columns.size
+        )
+        moments = (mean, trend, variance, growth, float(record["skewness"]))
+        return cls(columns, center, scale, *moments, core, covariance)

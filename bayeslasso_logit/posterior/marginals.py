@@ -1,0 +1,112 @@
+"""The posterior as it is kept: each coefficient's marginal, and the log-odds' moments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..matrices import Floats, Indices
+from .kernels import summarise
+from .links import Links
+from .packing import pack, unpack
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Answers come in the data's own units, intercept first; NaN for a column left out.
+
+    The marginal of a coefficient is a mixture, over a grid of λ, of its Gaussian cavity
+    times its Laplace prior, bent by the skewness that the rows add.
+    """
+
+    size: int  # p + 1
+    weights: Floats  # of the grid's nodes
+    lams: Floats
+    cavities: NDArray[np.float32]  # m and v, by column of `links` and by node
+    rate: Floats  # λ's multiplier for each column; 0 is a flat prior
+    bend: Floats
+    links: Links
+    description: str
+
+    def limits(self, level: float, columns: Indices) -> tuple[Floats, Floats]:
+        """The equal-tailed credible limits of some coefficients."""
+        tail = max((1 - level) / 2, 1e-12)
+        table = self._summarise(
+            np.asarray(columns, np.intp), np.array([tail, 1 - tail])
+        )
+        return table[:, 2], table[:, 3]
+
+    @property
+    def sd(self) -> Floats:
+        """The standard deviation of every coefficient."""
+        return self._moments[:, 0].copy()
+
+    @property
+    def prob_positive(self) -> Floats:
+        """The probability that each coefficient is above zero."""
+        return self._moments[:, 1].copy()
+
+    @property
+    def link_columns(self) -> Indices:
+        """The columns that `link_limits` needs: zeroed ones add uncertainty too."""
+        columns = self.links.columns
+        return columns[columns > 0]
+
+    def link_limits(
+        self, X: Any, offset: Floats | None, level: float
+    ) -> tuple[Floats, Floats]:
+        """Credible limits of the log-odds. X holds `link_columns`, or all p columns."""
+        if X.shape[1] != self.link_columns.size:
+            X = X[:, self.link_columns - 1]
+        low, high = self.links.limits(X.tocsr() if sparse.issparse(X) else X, level)
+        return (low, high) if offset is None else (low + offset, high + offset)
+
+    @cached_property
+    def _moments(self) -> Floats:
+        return self._summarise(np.arange(self.size), np.empty(0))
+
+    def _summarise(self, columns: Indices, shares: Floats) -> Floats:
+        place = np.full(self.size, -1)
+        place[self.links.columns] = np.arange(self.rate.size)
+        place = place[columns]
+        known = place >= 0
+        place = place[known]
+        table = np.empty((place.size, self.weights.size, 3))
+        table[:, :, :2] = self.cavities[place]
+        table[:, :, 2] = self.rate[place, None] * self.lams
+        found = np.empty((place.size, 2 + shares.size))
+        summarise(table, self.weights, self.bend[place], shares, found)
+        scale = self.links.scale[place]
+        found[:, 0] /= scale
+        found[:, 2:] /= scale[:, None]
+        result = np.full((columns.size, found.shape[1]), np.nan)
+        result[known] = found
+        return result
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON. They are sums over the patients, never their rows."""
+        return {
+            "size": self.size,
+            "grid": pack(np.array([self.weights, self.lams])),
+            "cavities": pack(self.cavities),
+            "shapes": pack(np.array([self.rate, self.bend])),
+            "links": self.links.to_dict(),
+            "description": self.description,
+        }
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> "Posterior":
+        """The inverse of `to_dict`. A damaged record raises ValueError or KeyError."""
+        links, size = Links.from_dict(record["links"]), int(record["size"])
+        count = links.columns.size
+        for numbers, end in ((links.columns, size), (links.core, count)):
+            if np.any((numbers < 0) | (numbers >= end)):
+                raise ValueError("the posterior refers to a column that does not exist")
+        weights, lams = unpack(record["grid"], 2, -1).astype(float)
+        rate, bend = unpack(record["shapes"], 2, count).astype(float)
+        cavities = unpack(record["cavities"], count, weights.size, 2)
+        description = str(record["description"])
+        return cls(size, weights, lams, cavities, rate, bend, links, description)

@@ -1,0 +1,240 @@
+"""Separation: directions in which the likelihood rises for ever.
+
+Three kinds are looked for: one column, a factor's reference level, and a combination of
+the columns that the fit uses. A combination of *all* candidates is not: with many of
+them one nearly always exists, and says nothing about any effect.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..matrices import Data, Floats, Indices, Sample, derivatives
+from ..solvers import Solution
+from .basis import slices
+
+GLANCE = 256  # rows that show, for most columns, that the outcomes overlap
+MOST_COMBINED = 300
+MOST_STEPS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Separation:
+    """Which effects the data cannot bound. Columns are numbered with the intercept 0."""
+
+    complete: bool = False  # every row is classified correctly
+    columns: tuple[int, ...] = ()  # each of these separates the outcome by itself
+    references: tuple[
+        int, ...
+    ] = ()  # places in `factors`: the reference has one outcome
+    together: tuple[int, ...] = ()  # these separate it in combination
+    no_lower: tuple[int, ...] = ()  # only the prior sets the lower limit of these
+    no_upper: tuple[int, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        return {k: v if k == "complete" else list(v) for k, v in asdict(self).items()}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> "Separation":
+        """The inverse of `to_dict`."""
+        lists = {k: tuple(map(int, v)) for k, v in record.items() if k != "complete"}
+        return cls(bool(record["complete"]), **lists)
+
+
+@dataclass(frozen=True, slots=True)
+class _Ranges:
+    """Each column's least and greatest value by outcome. Adding two joins their rows."""
+
+    low: Floats
+    high: Floats
+
+    def __add__(self, other: "_Ranges") -> "_Ranges":
+        return _Ranges(
+            np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        )
+
+
+def separation(
+    data: Data, solution: Solution, factors: Sequence[Sequence[int]] = ()
+) -> Separation:
+    """Find what separates the outcome. `factors` lists each factor's dummy columns."""
+    used = solution.free | solution.penalised
+    intercept = bool(used[0])
+    ranges, counts = data.total(_survey, factors if intercept else ())
+    lower, upper = np.zeros((2, used.size), bool)
+
+    def open_along(direction: Floats) -> None:
+        lower[direction < 0] = upper[direction > 0] = True
+
+    singles, complete = _single_columns(ranges, used, open_along)
+    references = []
+    for place, (non_events, events) in enumerate(counts):
+        if (events == 0) != (non_events == 0):
+            references.append(place)
+            direction = np.zeros(used.size)
+            direction[list(factors[place])] = sign = 1 if non_events else -1
+            direction[0] = -sign
+            open_along(direction)
+
+    together: tuple[int, ...] = ()
+    named = [*singles, *(factors[place][0] for place in references)]
+    scaling = solution.scaling
+    # With under two rows a column, most random outcomes are separable (Cover 1965).
+    crowded = scaling.nobs < 2 * np.count_nonzero(used)
+    if not complete and not crowded:
+        chosen = solution.free | (solution.coef_std != 0)
+        chosen[named] = False
+        direction, complete = _combination(data, solution, np.flatnonzero(chosen))
+        together = _numbers(direction[1:] != 0, 1)
+        open_along(direction)
+    if complete and not crowded:
+        # The separating plane can tilt either way in any column that it does not need.
+        spare = used.copy()
+        spare[[0, *singles, *together]] = False
+        lower[spare] = upper[spare] = True
+    return Separation(
+        complete,
+        tuple(singles),
+        tuple(references),
+        together,
+        _numbers(lower & used),
+        _numbers(upper & used),
+    )
+
+
+def _numbers(mask: Any, first: int = 0) -> tuple[int, ...]:
+    return tuple((np.flatnonzero(mask) + first).tolist())
+
+
+def _single_columns(
+    ranges: _Ranges, used: Any, open_along: Any
+) -> tuple[list[int], bool]:
+    """The columns in which the outcomes meet in at most one value."""
+    singles, complete = [], False
+    for sign, below, above in (
+        (1, ranges.high[0], ranges.low[1]),
+        (-1, ranges.high[1], ranges.low[0]),
+    ):
+        apart = below <= above if used[0] else (below <= 0) & (above >= 0)
+        for j in np.flatnonzero(apart & used[1:]).tolist():
+            singles.append(j + 1)
+            complete |= bool(
+                below[j] < above[j] if used[0] else below[j] < 0 < above[j]
+            )
+            for threshold in (below[j], above[j]):
+                direction = np.zeros(used.size)
+                direction[0], direction[j + 1] = -sign * threshold, sign
+                open_along(direction)
+    return sorted(singles), complete
+
+
+def _survey(sample: Sample, factors: Sequence[Sequence[int]]) -> tuple[Any, ...]:
+    """Ranges by outcome, and the rows of each outcome at each factor's reference.
+
+    A range may be too narrow once it is known to overlap the other outcome's.
+    """
+    X, present = sample.X, sample.frequencies > 0
+    groups = [np.flatnonzero(present & (sample.y == value)) for value in (0, 1)]
+    low, high = np.full((2, X.shape[1]), np.inf), np.full((2, X.shape[1]), -np.inf)
+    if sparse.issparse(X):
+        X = X.tocsr()
+        for outcome, rows in enumerate(groups):
+            if rows.size and X.shape[1]:
+                part = X[rows].tocsc()
+                low[outcome] = part.min(axis=0).toarray().ravel()
+                high[outcome] = part.max(axis=0).toarray().ravel()
+    else:
+        for outcome, rows in enumerate(groups):
+            part = X[rows[:: rows.size // GLANCE + 1]]
+            low[outcome] = part.min(axis=0, initial=np.inf)
+            high[outcome] = part.max(axis=0, initial=-np.inf)
+        doubtful = np.flatnonzero((high[0] <= low[1]) | (high[1] <= low[0]))
+        for outcome, rows in enumerate(groups):
+            for some in slices(rows.size if doubtful.size else 0, doubtful.size):
+                part = X[rows[some, None], doubtful]
+                low[outcome, doubtful] = np.minimum(low[outcome, doubtful], part.min(0))
+                high[outcome, doubtful] = np.maximum(
+                    high[outcome, doubtful], part.max(0)
+                )
+    counts = np.zeros((len(factors), 2))
+    if factors:
+        members = np.zeros((X.shape[1], len(factors)))
+        for place, columns in enumerate(factors):
+            members[np.subtract(columns, 1), place] = 1
+        reference = X @ members == 0
+        counts = np.column_stack([reference[rows].sum(axis=0) for rows in groups])
+    return _Ranges(low, high), counts
+
+
+def _combination(
+    data: Data, solution: Solution, columns: Indices
+) -> tuple[Floats, bool]:
+    """A direction on `columns` that separates, in data units; zeros if there is none."""
+    scaling, nothing = solution.scaling, np.zeros(solution.coef.size)
+    if not 2 <= np.count_nonzero(columns) <= MOST_COMBINED:
+        return nothing, False
+    direction, complete = _diverge(data, solution, columns)
+    if direction is None:
+        return nothing, False
+    if complete:
+        # Name as few columns as will do, strongest first, by bisection on their number.
+        strength = np.abs(solution.coef_std[columns]) + np.where(columns, 0, np.inf)
+        order = columns[np.argsort(-strength, kind="stable")]
+        fails, works = 1, order.size
+        while works - fails > 1:
+            count = (fails + works) // 2
+            fewer, separates = _diverge(data, solution, np.sort(order[:count]))
+            if separates and fewer is not None:
+                works, direction = count, fewer
+            else:
+                fails = count
+    noise = 1e-6 * np.abs(direction).max()
+    direction = scaling.to_data_units(np.where(np.abs(direction) > noise, direction, 0))
+    if abs(direction[0]) < 100 * noise:
+        direction[0] = 0
+    return direction, complete
+
+
+def _diverge(data: Data, solution: Solution, columns: Indices) -> tuple[Any, bool]:
+    """Maximise the likelihood by Newton's method until it is clear whether that ends.
+
+    A step that raises no row's margin by 1 gives every row a positive weight in a zero
+    sum of the signed rows, which proves overlap. One that lowers no margin separates.
+    """
+    scaling, w = solution.scaling, np.zeros(solution.coef.size)
+    w[columns] = solution.coef_std[columns]
+    step, before = np.zeros(w.size), np.inf
+    for _ in range(MOST_STEPS):
+        loss, gradient, hessian = derivatives(data, scaling, w, columns)
+        if not loss <= before * (1 + 1e-12):
+            step /= 2
+            w -= step
+            continue
+        before = loss
+        ridge = 1e-12 * np.diag(
+            hessian.diagonal() + hessian.diagonal().max() / 100 + 1e-99
+        )
+        step[columns] = -np.linalg.solve(hessian + ridge, gradient[columns])
+        wrong, raised, lowered = data.total(
+            _margins, scaling.to_data_units(w), scaling.to_data_units(step)
+        )
+        if not wrong:
+            return w, True
+        if not raised:
+            return None, False
+        if not lowered:
+            return step, False
+        w += step
+    return None, False
+
+
+def _margins(sample: Sample, coef: Floats, step: Floats) -> tuple[Any, ...]:
+    sign = (2 * sample.y - 1)[sample.frequencies > 0]
+    margin, change = (
+        sign * (sample.X @ w[1:] + w[0])[sample.frequencies > 0] for w in (coef, step)
+    )
+    return np.sum(margin <= 0), np.sum(change > 0.9), np.sum(change < -1e-7)
