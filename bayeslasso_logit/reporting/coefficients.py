@@ -1,11 +1,12 @@
 """The one table of numbers behind `tidy`, the summary, the report and the figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..matrices import Floats, Indices
+from ..posterior import gibbs
 from .model import Model
 from .numbers import check_share
 
@@ -14,8 +15,7 @@ from .numbers import check_share
 class Coefficients:
     """Log odds in the data's units, with an entry for each of `columns`.
 
-    All but `estimate` are NaN where there is no posterior. A limit is infinite where
-    the data do not bound the effect on that side.
+    All but `estimate` are NaN where there is no posterior, or the column was left out.
     """
 
     columns: Indices
@@ -53,6 +53,18 @@ def coefficients(model: Model, all: bool = False, level: float = 0.95) -> Coeffi
     return Coefficients(columns, estimate, low, high, sd, prob_positive)
 
 
+def opened(model: Model, table: Coefficients) -> Coefficients:
+    """The table with an infinite limit wherever only the prior sets one."""
+    found = model.separation
+    if not (found.no_lower or found.no_upper):
+        return table
+    return replace(
+        table,
+        low=np.where(np.isin(table.columns, found.no_lower), -np.inf, table.low),
+        high=np.where(np.isin(table.columns, found.no_upper), np.inf, table.high),
+    )
+
+
 def tidy(model: Model, exponentiate: bool, all: bool, level: float) -> pd.DataFrame:
     """The coefficients in the columns of R's broom."""
     table = coefficients(model, all, level)
@@ -80,3 +92,15 @@ def conf_int(model: Model, alpha: float) -> pd.DataFrame:
         {"conf_low": table.low, "conf_high": table.high},
         index=model.design.columns[visible(model)],
     )
+
+
+def draws(model: Model, number: int, seed: int) -> pd.DataFrame:
+    """Gibbs draws of every coefficient, by chain and draw."""
+    _, sample = model.require_rows("posterior()")
+    shown = visible(model)
+    values = gibbs(sample, model.solution, number, seed)[:, :, shown]
+    chains, length, size = values.shape
+    index = pd.MultiIndex.from_product(
+        [range(chains), range(length)], names=["chain", "draw"]
+    )
+    return pd.DataFrame(values.reshape(-1, size), index, model.design.columns[shown])

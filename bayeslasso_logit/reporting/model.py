@@ -1,20 +1,16 @@
 """A fit and all that is derived from it, each part computed on first use."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from ..design import Attrition, Design, Term, Training
 from ..errors import BlogitError
 from ..matrices import Data, Sample
+from ..posterior import Posterior, Separation, Unavailable, approximate, separation
 from ..solvers import Solution
+from ..validation import apparent
+from .collinearity import Pair, near_copies
 from .prior import Prior
-
-if TYPE_CHECKING:
-    from ..design import Attrition, Design, Training
-    from ..posterior import Posterior, Separation
-    from ..validation import Validation
 
 
 @dataclass(eq=False, repr=False)
@@ -30,13 +26,11 @@ class Model:
     attrition: Attrition
     training: Training | None = None
     data: Data | None = None
-    validation: Validation | None = None
+    validation: "Validation | None" = None
 
     @cached_property
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
-        from ..posterior import Unavailable, approximate
-
         try:
             return approximate(self._data(), self.solution)
         except Unavailable as reason:
@@ -45,15 +39,22 @@ class Model:
     @cached_property
     def separation(self) -> Separation:
         """Which effects the data cannot bound."""
-        from ..posterior import separation
+        columns = [term.columns for term in self.factors]
+        return separation(self._data(), self.solution, columns)
 
-        return separation(self._data(), self.solution)
+    @cached_property
+    def factors(self) -> list[Term]:
+        """The terms that have a reference level."""
+        return [term for term in self.design.terms if term.reference is not None]
+
+    @cached_property
+    def near_copies(self) -> list[Pair]:
+        """The selected columns that are almost the same as another."""
+        return near_copies(self._data(), self.solution)
 
     @cached_property
     def apparent(self) -> tuple[float, float]:
         """The AUC and the Brier score on the rows that were fitted."""
-        from ..validation import apparent
-
         return apparent(self._data(), self.solution)
 
     @cached_property

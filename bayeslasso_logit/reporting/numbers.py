@@ -19,6 +19,26 @@ def significant(value: float, digits: int = 3) -> str:
     return scientific
 
 
+def exponentials(logs: list[float]) -> list[str]:
+    """Odds ratios that stand together, with enough decimals to tell them from 1."""
+    size = max((abs(log) for log in logs if math.isfinite(log)), default=0) or 1
+    decimals = min(max(1 - math.floor(math.log10(size)), 2), 15)
+    return [_exponential(log, decimals) for log in logs]
+
+
+def _exponential(log: float, decimals: int) -> str:
+    if log == 0:
+        return "1"
+    if abs(log) > math.log(1e99):
+        return ">1e+99" if log > 0 else "<1e-99"
+    value = math.exp(log)
+    if 0.1 <= value < 10:
+        return f"{value:.{decimals}f}"
+    if value < 0.001 or value >= 1e5:
+        return f"{value:.1e}"
+    return significant(value, 2 if value < 1 else 3)
+
+
 def count(value: float) -> str:
     """A count of rows, which weights can make fractional."""
     return f"{value:,.0f}" if abs(value - round(value)) < 1e-9 else f"{value:,.2f}"

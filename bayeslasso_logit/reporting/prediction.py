@@ -5,30 +5,97 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from narwhals.dependencies import is_dask_dataframe
 
+from ..design import Design
 from ..errors import BlogitError, check_choice
 from ..matrices import Floats
+from ..posterior import Posterior
+from ..validation.in_sample import risk_of
 from .model import Model
 from .numbers import check_share
 
+LIMITS = ["conf_low", "conf_high"]
+
 
 def predict(model: Model, new: Any, kind: str, level: float | None) -> Any:
-    """One value for each input row, with limits unless `level` is None."""
+    """One value for each input row, with credible limits unless `level` is None."""
     check_choice("kind", kind, ("risk", "link", "class"))
-    design, coef = model.design, model.solution.coef
-    columns = np.flatnonzero(coef[1:]) + 1
-    if new is None:
-        training, sample = model.require_rows("predict() without new data")
-        link = np.full(len(training.index), np.nan)
-        link[training.rows] = sample.link(coef)
-        index = training.index
+    if level is None:
+        predictor = _Predictor(model.design, model.solution.coef, kind)
+    elif kind == "class":
+        raise BlogitError('kind="class" has no interval. Use kind="risk" or "link".')
     else:
-        rows = design.matrix(new, columns)
-        link = rows.X @ coef[columns] + coef[0]
+        check_share("level", level, 0.95)
+        posterior = model.require_posterior()
+        predictor = _Predictor(
+            model.design, model.solution.coef, kind, posterior, level
+        )
+    if new is None:
+        return predictor.fitted(model)
+    return predictor.lazily(new) if is_dask_dataframe(new) else predictor.predict(new)
+
+
+@dataclass(frozen=True, eq=False)
+class _Predictor:
+    """All that prediction needs. It holds no training row, so workers can be sent it."""
+
+    design: Design
+    coef: Floats
+    kind: str
+    posterior: Posterior | None = None
+    level: float = 0.95
+
+    def fitted(self, model: Model) -> Any:
+        training, sample = model.require_rows("predict() without new data")
+        links = [sample.link(self.coef)]
+        if self.posterior is not None:
+            links += self.posterior.link_limits(sample.X, sample.offset, self.level)
+        spread = np.full((len(links), len(training.index)), np.nan)
+        spread[:, training.rows] = links
+        return self._labelled(list(spread), training.index)
+
+    def predict(self, new: Any) -> Any:
+        columns = self.coef[1:].nonzero()[0] + 1
+        rows = self.design.matrix(new, columns)
+        link = rows.X @ self.coef[columns] + self.coef[0]
         if rows.offset is not None:
             link += rows.offset
         link[~rows.complete] = np.nan
-        index = rows.index
-    from scipy.special import expit
+        limits = [] if self.posterior is None else self._limits(self.posterior, new)
+        return self._labelled([link, *limits], rows.index)
 
-    return pd.Series(link if kind == "link" else expit(link), index, name=kind)
+    def lazily(self, new: Any) -> Any:
+        """The same for a Dask frame, partition by partition."""
+        nothing = [np.empty(0)] * (1 if self.posterior is None else 3)
+        empty = self._labelled(nothing, new._meta.index)
+        # Every partition must have one type, whether or not it has a missing class.
+        if self.kind == "class":
+            outcomes = pd.array([self.design.non_event, self.design.event])
+            empty = empty.astype(outcomes.dtype)
+        return new.map_partitions(self._partition, empty.dtypes, meta=empty)
+
+    def _partition(self, part: pd.DataFrame, dtypes: Any) -> Any:
+        return self.predict(part).astype(dtypes)
+
+    def _limits(self, posterior: Posterior, new: Any) -> list[Floats]:
+        try:
+            rows = self.design.matrix(new, posterior.link_columns)
+        except BlogitError as error:
+            raise BlogitError(
+                "An interval also needs the variables that the model set to zero, as "
+                f"their effects are uncertain too. {error}"
+            ) from error
+        limits = posterior.link_limits(rows.X, rows.offset, self.level)
+        return [np.where(rows.complete, limit, np.nan) for limit in limits]
+
+    def _labelled(self, links: list[Floats], index: pd.Index) -> Any:
+        """The link, and any limits of it, on the scale asked for."""
+        if self.kind == "class":
+            outcomes = pd.Series([self.design.non_event, self.design.event]).array
+            place = np.where(np.isnan(links[0]), -1, links[0] > 0)
+            return pd.Series(outcomes.take(place, allow_fill=True), index, name="class")
+        values = links if self.kind == "link" else [risk_of(link) for link in links]
+        if len(values) == 1:
+            return pd.Series(values[0], index, name=self.kind, copy=False)
+        return pd.DataFrame(dict(zip([self.kind, *LIMITS], values, strict=True)), index)

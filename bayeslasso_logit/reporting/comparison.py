@@ -1,0 +1,205 @@
+"""The fit beside statsmodels' unpenalised Logit on the same design."""
+
+import warnings
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import listing
+from ..matrices import Floats, Mask, Sample, standardised
+from ..validation import apparent
+from .coefficients import coefficients, visible
+from .effects import groups
+from .formats.blocks import Block, Document, Paragraph, Row, Table
+from .model import Model
+from .numbers import exponentials, significant
+
+MAX_CELLS = 200_000_000  # of the dense matrix that statsmodels needs
+MAX_COLUMNS = 2_000
+MOST_STEPS = 35
+FIGURES = {
+    "n_nonzero": ("Nonzero columns", ",.0f"),
+    "llf": ("Log-likelihood", ",.2f"),
+    "pseudo_r2": ("McFadden's pseudo-R²", "z.3f"),
+    "auc": ("Apparent AUC", ".3f"),
+    "brier": ("Apparent Brier score", ".4f"),
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Document):
+    """Two fits of one design. It prints as text, and renders in notebooks.
+
+    Attributes
+    ----------
+    table : DataFrame
+        For each coefficient its `estimate`, `odds_ratio`, `conf_low` and `conf_high`
+        (of the estimate), and the same of Logit under names that start with `logit_`.
+    fit : DataFrame
+        The size and the apparent fit of each model.
+    failure : str or None
+        Why Logit has no fit of this design.
+    """
+
+    table: pd.DataFrame
+    fit: pd.DataFrame
+    failure: str | None
+
+
+class _Logit(NamedTuple):
+    coef: Floats
+    sd: Floats
+    loss: float = np.nan
+    failure: str | None = None
+
+
+def compare(model: Model) -> Comparison:
+    """Fit Logit, and set its coefficients, size and fit beside ours."""
+    _, sample = model.require_rows("compare()")
+    logit, ours = _fit_logit(model, sample), coefficients(model, True)
+    shown = visible(model)
+    estimate, margin = logit.coef[shown], NormalDist().inv_cdf(0.975) * logit.sd[shown]
+    has_ratio = np.zeros(len(logit.coef), bool)
+    for group in groups(model, ours.columns):
+        has_ratio[group.columns] = group.has_ratio
+    columns = {}
+    for prefix, (value, low, high) in {
+        "": (ours.estimate, ours.low, ours.high),
+        "logit_": (estimate, estimate - margin, estimate + margin),
+    }.items():
+        with np.errstate(over="ignore"):
+            ratio = np.where(has_ratio[shown], np.exp(value), np.nan)
+        columns |= {f"{prefix}estimate": value, f"{prefix}odds_ratio": ratio}
+        columns |= {f"{prefix}conf_low": low, f"{prefix}conf_high": high}
+    table = pd.DataFrame(columns, index=model.design.columns[shown])
+    fit = _fit_table(model, sample, logit)
+    blocks = _blocks(table, fit, logit.failure)
+    title = "Sparse Bayesian fit beside statsmodels' Logit"
+    return Comparison(title, blocks, table, fit, logit.failure)
+
+
+def _fit_logit(model: Model, sample: Sample) -> _Logit:
+    solution, names = model.solution, model.design.columns
+    columns = np.arange(len(names))[visible(model)]
+    n, absent = len(sample.y), np.full(len(names), np.nan)
+
+    def failed(reason: str) -> _Logit:
+        return _Logit(absent, absent, failure=reason)
+
+    if len(columns) >= n:
+        return failed(
+            f"Logit fails: the design is singular, with {len(columns):,} columns for "
+            f"{n:,} rows."
+        )
+    if len(columns) > MAX_COLUMNS or n * len(columns) > MAX_CELLS:
+        return failed(
+            f"Logit was not tried: it needs the design as a dense {n:,} × "
+            f"{len(columns):,} matrix, and the limits are {MAX_COLUMNS:,} columns and "
+            f"{MAX_CELLS:,} cells."
+        )
+    # Standardising leaves the maximum-likelihood fit as it is, and spares Logit the
+    # failures that come only from the columns' units.
+    Z = standardised(sample, solution.scaling, columns)
+    independent = _independent(Z) & ~solution.scaling.constant[columns]
+    result = _maximum_likelihood(sample, Z[:, independent])
+    if result is None:
+        return failed(
+            "Logit fails: the predictors separate the outcome, wholly or in part, so "
+            "the likelihood has no maximum and some of its estimates are infinite."
+        )
+    kept, scaling = columns[independent], solution.scaling
+    to_units = np.diag(1 / scaling.scale[kept])
+    if model.design.intercept:
+        to_units[0, 1:] = -(scaling.center / scaling.scale)[kept[1:]]
+    coef, sd = absent.copy(), absent.copy()
+    coef[kept] = to_units @ result.params
+    sd[kept] = np.sqrt(((to_units @ result.cov_params()) * to_units).sum(axis=1))
+    redundant = [names[column] for column in columns[~independent]]
+    failure = (
+        "Logit fails on the full design, which is singular. It is shown without these "
+        f"columns, which the others determine: {listing(redundant)}."
+    )
+    return _Logit(coef, sd, -result.llf, failure if redundant else None)
+
+
+def _independent(Z: Floats) -> Mask:
+    """The columns that are not combinations of earlier ones."""
+    gram = Z.T @ Z
+    floor, keep = 1e-11 * gram.diagonal(), np.zeros(len(gram), bool)
+    factor = np.zeros_like(gram)
+    for j in range(len(gram)):  # Cholesky's method, passing over the empty pivots
+        rest = gram[j:, j] - factor[j:, :j] @ factor[j, :j]
+        if rest[0] > floor[j]:
+            keep[j], factor[j:, j] = True, rest / np.sqrt(rest[0])
+    return keep
+
+
+def _maximum_likelihood(sample: Sample, Z: Floats) -> Any:
+    """statsmodels' result, or None where the likelihood has no maximum."""
+    from statsmodels.discrete.discrete_model import Logit
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        if sample.weights is None:
+            likelihood = Logit(sample.y, Z, offset=sample.offset, check_rank=False)
+        else:  # Logit takes no weights; the binomial GLM is the same model
+            likelihood = GLM(
+                sample.y, Z, Binomial(), sample.offset, freq_weights=sample.weights
+            )
+        try:
+            result = likelihood.fit(method="newton", maxiter=MOST_STEPS, disp=False)
+            # At a maximum the next Newton step is nil. Under separation it stays near 1.
+            step = result.cov_params() @ likelihood.score(result.params)
+        except (np.linalg.LinAlgError, ValueError):
+            return None
+        return result if np.abs(Z @ step).max() < 1e-3 else None
+
+
+def _fit_table(model: Model, sample: Sample, logit: _Logit) -> pd.DataFrame:
+    solution = model.solution
+
+    def figures(coef: Floats, loss: float, auc: float, brier: float) -> list[float]:
+        size = np.count_nonzero(coef[1:])
+        return [size, -loss, 1 - loss / solution.null_loss, auc, brier]
+
+    table = {"blogit": figures(solution.coef, solution.loss, *model.apparent)}
+    table["Logit"] = [np.nan] * len(FIGURES)
+    if not np.isnan(logit.loss):
+        coef = np.nan_to_num(logit.coef)
+        measures = apparent(sample, replace(solution, coef=coef))
+        table["Logit"] = figures(coef, logit.loss, *measures)
+    return pd.DataFrame(table, index=list(FIGURES))
+
+
+def _blocks(table: pd.DataFrame, fit: pd.DataFrame, failure: str | None) -> list[Block]:
+    fitted = fit["Logit"].notna().all()
+    shown = table if fitted else table[table["estimate"] != 0]
+    numbers = shown[["estimate", "logit_estimate"]].to_numpy()
+    ratios = shown[["odds_ratio", "logit_odds_ratio"]].notna().to_numpy()
+    rows = [
+        Row(name, [*map(significant, estimates), *_ratios(estimates, known)])
+        for name, estimates, known in zip(shown.index, numbers, ratios, strict=True)
+    ]
+    header = ["Column", "Estimate", "Logit estimate", "Odds ratio", "Logit odds ratio"]
+    measures = [
+        Row(title, ["–" if np.isnan(x) else format(x, form) for x in fit.loc[name]])
+        for name, (title, form) in FIGURES.items()
+    ]
+    caution = (
+        "Logit maximises the likelihood of these rows, so its apparent fit flatters "
+        "it more. Compare the two on other patients."
+    )
+    return [
+        *([Paragraph(failure)] if failure else []),
+        Table(header, rows),
+        Table(["", "blogit", "Logit"], measures, [caution] if fitted else []),
+    ]
+
+
+def _ratios(estimates: Floats, known: Mask) -> list[str]:
+    printed = exponentials(estimates.tolist())
+    return [text if has else "–" for text, has in zip(printed, known, strict=True)]

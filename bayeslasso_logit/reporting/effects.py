@@ -1,0 +1,82 @@
+"""The coefficients as a reader meets them: grouped by term, and as odds ratios."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..design import Term
+from ..matrices import Indices
+from .model import Model
+
+# Beyond these sizes of log odds, a step of one unit makes an odds ratio unreadable.
+SMALL, LARGE = 0.002, math.log(20)
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """A term that has coefficients to show, and how to read them."""
+
+    term: Term
+    name: str
+    columns: list[int]
+    forced: bool
+    has_ratio: bool  # whether exp(coefficient) compares two patients who can exist
+    interacts: bool  # it is an interaction, or one changes its meaning
+
+
+def groups(
+    model: Model, columns: Indices, labels: Mapping[str, str] | None = None
+) -> list[Group]:
+    """The terms that `columns` belong to, in the formula's order."""
+    solution, shown = model.solution, set(columns.tolist()) - {0}
+    terms = [term for term in model.design.terms if not shown.isdisjoint(term.columns)]
+    active = [term for term in terms if solution.coef[list(term.columns)].any()]
+    joint = {v for term in active if term.kind == "interaction" for v in term.variables}
+    splined = {v for term in terms if term.kind == "basis" for v in term.variables}
+    # With both x and I(x^2) in the model, neither can change alone.
+    uses = Counter(v for t in active if t.kind != "interaction" for v in t.variables)
+    curved = splined | {variable for variable, count in uses.items() if count > 1}
+    return [
+        Group(
+            term,
+            label(term, labels or {}),
+            [column for column in term.columns if column in shown],
+            forced=bool(solution.free[list(term.columns)].any()),
+            has_ratio=curved.isdisjoint(term.variables)
+            and (term.kind != "factor" or term.reference is not None),
+            interacts=term.kind == "interaction"
+            or not joint.isdisjoint(term.variables),
+        )
+        for term in terms
+    ]
+
+
+def label(term: Term, labels: Mapping[str, str]) -> str:
+    """The user's label for a term, or one made from the labels of its variables."""
+    if term.name in labels:
+        return labels[term.name]
+    if labels.keys().isdisjoint(term.variables):
+        return term.name
+    parts = term.name.replace("`", "").split(":")
+    if set(parts) <= set(term.variables):
+        return " × ".join(labels.get(part, part) for part in parts)
+    names = ", ".join(labels.get(variable, variable) for variable in term.variables)
+    return names if term.kind == "factor" else f"{names}: {term.name}"
+
+
+def step(model: Model, column: int, size: float) -> float:
+    """The change in a numeric column for which to give its odds ratio.
+
+    One unit, unless log odds of `size` a unit are unreadable. Then it is the power of
+    ten nearest to the column's standard deviation.
+    """
+    scaling = model.solution.scaling
+    mean, sd = scaling.center[column], scaling.scale[column]
+    if SMALL <= size <= LARGE or not sd > 0:
+        return 1.0
+    # Without an intercept, columns are not centred, and a mean of 0 says nothing.
+    if math.isclose(sd**2, mean * (1 - mean), rel_tol=1e-6):  # a 0/1 column
+        return 1.0
+    power = round(math.log10(sd))
+    return 10.0 ** (max(power, 0) if size < SMALL else min(power, 0))

@@ -1,0 +1,101 @@
+"""The parts that summaries and reports are made of."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+# Terminals obey these, XML forbids them, or they reverse the digits that follow.
+_CONTROL = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """The text on one line, with a space for each control character."""
+    return text if text.isprintable() else _CONTROL.sub(" ", text)
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """Labelled lines."""
+
+    lines: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Bullets:
+    items: Sequence[str]
+
+
+class Row(NamedTuple):
+    """A row of a table: a name, and then a cell for each other column."""
+
+    name: str
+    cells: Sequence[str]
+    indented: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Row]
+    footnotes: Sequence[str] = ()
+    caption: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    png: bytes
+    inches: float  # the width at which its lettering has the intended size
+    caption: str
+
+
+Block: TypeAlias = Heading | Paragraph | Facts | Bullets | Table | Code | Picture
+
+
+@dataclass(frozen=True, repr=False)
+class Document:
+    """A title and blocks. It prints as text, and renders in notebooks."""
+
+    title: str
+    blocks: Sequence[Block]
+
+    def as_text(self) -> str:
+        """Plain text, at most 88 characters wide."""
+        from .text import render
+
+        return render(self)
+
+    def as_html(self) -> str:
+        """An HTML fragment with its own styles."""
+        from .html import fragment
+
+        return fragment(self)
+
+    def as_latex(self) -> str:
+        """A LaTeX fragment that needs no package."""
+        from .latex import render
+
+        return render(self)
+
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _repr_html_(self) -> str:
+        return self.as_html()

@@ -1,0 +1,156 @@
+"""A document as a Word file, with real tables and Word's own styles."""
+
+from io import BytesIO
+from typing import Any
+
+from docx import Document as new_document
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Inches, Pt, RGBColor
+
+from .blocks import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Facts,
+    Heading,
+    Paragraph,
+    Picture,
+    Row,
+    Table,
+    printable,
+)
+
+_TEXT_WIDTH = 6.25  # inches: fits A4 and Letter paper
+_CHARACTER = 0.075  # inches, for a digit in a table
+
+
+def page(document: Document) -> bytes:
+    """The bytes of a .docx file."""
+    file = new_document()
+    _set_up(file, printable(document.title))
+    for block in document.blocks:
+        _add(file, block)
+    stream = BytesIO()
+    file.save(stream)
+    return stream.getvalue()
+
+
+def _set_up(file: Any, title: str) -> None:
+    properties, section = file.core_properties, file.sections[0]
+    properties.title, properties.author, properties.comments = title[:255], "", ""
+    margin = (section.page_width - Inches(_TEXT_WIDTH)) // 2
+    section.left_margin = section.right_margin = margin
+    for name, size, before, after in (
+        ("Normal", 11, 0, 8),
+        ("Title", 18, 0, 12),
+        ("Heading 1", 13, 16, 6),
+        ("Caption", 10, 10, 4),
+        ("Table Text", 9.5, 1, 1),
+        ("Table Level", 9.5, 1, 1),
+        ("Table Number", 9.5, 1, 1),
+        ("Table Note", 8.5, 3, 0),
+        ("Equation", 8.5, 0, 0),
+    ):
+        if name not in file.styles:
+            file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        style = file.styles[name]
+        # The template's theme fonts and blue rule would win over these settings.
+        for element in style.element.xpath("w:rPr/w:rFonts | w:pPr/w:pBdr"):
+            element.getparent().remove(element)
+        style.font.name = "Courier New" if name == "Equation" else "Times New Roman"
+        style.font.size, style.font.color.rgb = Pt(size), RGBColor(0, 0, 0)
+        spacing = style.paragraph_format
+        spacing.space_before, spacing.space_after = Pt(before), Pt(after)
+        spacing.line_spacing = 1.1 if name == "Normal" else 1.0
+    file.styles["Table Level"].paragraph_format.left_indent = Inches(0.18)
+    file.styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    footer = section.footer.paragraphs[0]
+    footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
+    footer._p.append(_element("fldSimple", instr="PAGE"))
+    file.add_paragraph(title, "Title")
+
+
+def _add(file: Any, block: Block) -> None:
+    def add(text: str, style: str | None = None) -> Any:
+        return file.add_paragraph(printable(text), style)
+
+    match block:
+        case Heading(text):
+            add(text, "Heading 1")
+        case Paragraph(text):
+            add(text)
+        case Bullets(items):
+            for item in items:
+                add(item, "List Bullet")
+        case Code(lines):
+            file.add_paragraph("\n".join(map(printable, lines)), "Equation")
+        case Facts(lines):
+            rows = [Row(label, [text]) for label, text in lines]
+            table = _grid(file, rows, [1.6, _TEXT_WIDTH - 1.6], "Table Text")
+            _embolden(table.columns[0].cells)
+            add("", "Table Note")
+        case Table(footnotes=footnotes, caption=caption):
+            add(caption, "Caption").paragraph_format.keep_with_next = True
+            _numbers(file, block)
+            notes = [add(footnote, "Table Note") for footnote in footnotes or [""]]
+            notes[-1].paragraph_format.space_after = Pt(10)
+        case Picture(png, inches, caption):
+            holder = add("")
+            holder.alignment = WD_ALIGN_PARAGRAPH.CENTER
+            holder.paragraph_format.keep_with_next = True
+            holder.add_run().add_picture(BytesIO(png), Inches(min(inches, _TEXT_WIDTH)))
+            add(caption, "Caption").paragraph_format.space_before = Pt(0)
+
+
+def _numbers(file: Any, block: Table) -> None:
+    """A table with three rules, as journals set them, whose header repeats."""
+    rows = [Row(block.header[0], block.header[1:]), *block.rows]
+    widths = [
+        0.2 + _CHARACTER * max(map(len, (*title.split(), *cells)))
+        for title, *cells in zip(*(row.cells for row in rows), strict=True)
+    ]
+    widths.insert(0, max(_TEXT_WIDTH - sum(widths), 1.2))
+    table = _grid(file, rows, widths, "Table Number")
+    top, bottom = table.rows[0], table.rows[-1]
+    top._tr.get_or_add_trPr().append(_element("tblHeader"))
+    _embolden(top.cells)
+    for row, sides in ((top, ("top", "bottom")), (bottom, ("bottom",))):
+        for cell in row.cells:
+            borders = _element("tcBorders")
+            borders.extend(_element(side, val="single", sz="6") for side in sides)
+            cell._tc.get_or_add_tcPr().append(borders)
+    # A short table stays on one page; a long one only keeps its header with its body.
+    for row in table.rows[: len(rows) if len(rows) <= 25 else 2]:
+        row.cells[0].paragraphs[0].paragraph_format.keep_with_next = True
+
+
+def _grid(file: Any, rows: list[Row], widths: list[float], cell_style: str) -> Any:
+    table = file.add_table(0, len(widths))
+    table.autofit = False
+    for column, width in zip(table.columns, widths, strict=True):
+        column.width = Inches(width)
+    # Looking a style up by name, for each cell, would take most of the time.
+    plain, level, other = (
+        file.styles[name].style_id for name in ("Table Text", "Table Level", cell_style)
+    )
+    for name, cells, indented in rows:
+        styles = [level if indented else plain, *[other] * len(cells)]
+        places = table.add_row().cells
+        for place, text, style in zip(places, (name, *cells), styles, strict=True):
+            paragraph = place.paragraphs[0]
+            paragraph.add_run(printable(text))
+            paragraph._p.style = style
+    return table
+
+
+def _embolden(cells: Any) -> None:
+    for cell in cells:
+        cell.paragraphs[0].runs[0].bold = True
+
+
+def _element(tag: str, **attributes: str) -> Any:
+    return OxmlElement(f"w:{tag}", {qn(f"w:{k}"): v for k, v in attributes.items()})

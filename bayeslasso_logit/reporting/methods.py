@@ -1,0 +1,123 @@
+"""The methods section of a report, true to the options of the fit."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+
+from ..errors import listing
+from .effects import label
+from .model import Model
+from .numbers import counted, significant
+
+_INTEGRATED = (
+    "The coefficients had a Laplace (lasso) prior whose scale λ was integrated out "
+    "under Jeffreys' prior, so that no penalty was tuned."
+)
+_ESTIMATORS = {
+    "smooth": _INTEGRATED
+    + " The estimate is the lasso solution at which λ equals the smoothed number of "
+    "nonzero coefficients (Vetrov, Kropotov and Kurchin; σ = {sigma}) divided by the "
+    "sum of their absolute values.",
+    "orthant": _INTEGRATED
+    + " The smoothed criterion of Vetrov, Kropotov and Kurchin (σ = {sigma}) was "
+    "minimised by Newton's method with bounds, with the signs of the coefficients held "
+    "at those of a preliminary fit.",
+    "blogreg": _INTEGRATED
+    + " The model was fitted one coefficient at a time by the BLogReg algorithm (Cawley "
+    "and Talbot, 2006), which sets λ to the number of nonzero coefficients divided by "
+    "the sum of their absolute values.",
+    "adaptive": "Each coefficient had a prior scale of its own, which was integrated "
+    "out under Jeffreys' prior (Figueiredo's adaptive sparseness), so that no penalty "
+    "was tuned. This gives p(w) ∝ Π 1/|wⱼ|. Starting from a lasso fit, each coefficient "
+    "was penalised by λⱼ = 1/|wⱼ|, and the fit was repeated until it settled.",
+}
+
+
+def methods(model: Model, labels: Mapping[str, str]) -> list[str]:
+    """Paragraphs on the data, the estimator, and the assessment of the model."""
+    parts = _data(model, labels), _estimator(model, labels), _assessment(model)
+    return [" ".join(sentences) for sentences in parts]
+
+
+def _data(model: Model, labels: Mapping[str, str]) -> list[str]:
+    design, attrition = model.design, model.attrition
+    outcome = labels.get(design.outcome, design.outcome)
+    names = [label(term, labels) for term in design.terms]
+    candidates = counted(len(names), "candidate term")
+    if names:
+        candidates += f" in {counted(len(design.columns) - 1, 'column')}"
+        candidates += f": {'; '.join(names)}" * (len(names) <= 30)
+    sentences = [
+        f"The outcome was {outcome}, with {design.event} as the event and "
+        f"{design.non_event} as its absence.",
+        f"Its risk was modelled by logistic regression on {candidates}.",
+    ]
+    if not design.intercept:
+        sentences.append("The model had no intercept.")
+    if design.offset_expression is not None:
+        sentences.append(
+            f"An offset, {design.offset_expression}, entered with its coefficient "
+            "fixed at 1."
+        )
+    if attrition.imputed:
+        sentences.append(
+            "Missing predictors were filled with the median or, for categories, the "
+            "most frequent value (single imputation, whose uncertainty the intervals "
+            "leave out). The outcome was never imputed."
+        )
+    if attrition.dropped:
+        kind = "" if attrition.imputed else " (complete-case analysis)"
+        sentences.append(
+            f"Of {attrition.given:,} rows, {attrition.dropped:,} could not be used "
+            f"and were excluded{kind}."
+        )
+    elif not attrition.imputed:
+        sentences.append("No value of these variables was missing.")
+    if model.solution.scaling.nobs != attrition.given - attrition.dropped:
+        sentences.append("Each row was counted as often as its frequency says.")
+    return sentences
+
+
+def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
+    solution, settings, kind = model.solution, model.solution.settings, model.prior.kind
+    if kind == "flat":
+        return ["No coefficient was penalised: the fit is by maximum likelihood."]
+    if kind == "fixed":
+        sentences = [
+            "The coefficients had a Laplace (lasso) prior, with the penalty on the "
+            f"summed log-likelihood fixed at λ = {solution.lam:g}."
+        ]
+    else:
+        sentences = [
+            _ESTIMATORS[settings.method].format(sigma=significant(solution.sigma))
+        ]
+    sentences.append(
+        "Columns were scaled to unit variance for the prior, and coefficients are "
+        "reported in the original units."
+        if settings.standardize
+        else "Columns were not standardised, so the prior acts in their original units."
+    )
+    forced = set(settings.forced)
+    names = [label(t, labels) for t in model.design.terms if forced & set(t.columns)]
+    if names:
+        sentences.append(
+            f"Forced into the model without penalty: {listing(names, 30)}."
+        )
+    if model.design.intercept:
+        sentences.append("The intercept was not penalised.")
+    sentences.append(
+        "Columns whose estimate was exactly zero were left out of the model."
+    )
+    return sentences
+
+
+def _assessment(model: Model) -> list[str]:
+    posterior, validation = model.posterior, model.validation
+    return [
+        f"No intervals are given. {posterior}"
+        if isinstance(posterior, str)
+        else posterior.description,
+        "The model was not validated: its performance is apparent, and optimistic."
+        if validation is None
+        else validation.description,
+        f"The software was bayeslasso_logit {version('bayeslasso-logit')} for Python.",
+    ]

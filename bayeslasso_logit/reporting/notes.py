@@ -1,0 +1,136 @@
+"""What a reader must know about this fit before relying on it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..errors import listing
+from .model import Model
+from .numbers import counted
+
+MOST = 8  # names in one note
+
+
+def notes(model: Model) -> list[str]:
+    """The notes that apply, the gravest first."""
+    return [
+        *_convergence(model),
+        *_empty(model),
+        *_separation(model),
+        *model.solution.notes,
+        *_left_out(model),
+        *_near_copies(model),
+        *_imputation(model),
+        *model.design.notes,
+    ]
+
+
+def _names(model: Model, columns: Iterable[int]) -> str:
+    return listing([model.design.columns[column] for column in columns], MOST)
+
+
+def _convergence(model: Model) -> Iterable[str]:
+    if not model.solution.converged:
+        yield (
+            f"The fit did not converge in {counted(model.solution.n_iter, 'step')}: do "
+            "not rely on these numbers. Raise max_iter, or look at history."
+        )
+
+
+def _empty(model: Model) -> Iterable[str]:
+    solution, kind = model.solution, model.prior.kind
+    if solution.n_nonzero or kind == "flat" or not solution.converged:
+        return
+    kept = ["the intercept"] * model.design.intercept
+    kept += ["the forced-in terms"] * bool(solution.free[1:].any())
+    kept += ["the offset"] * (model.design.offset_expression is not None)
+    reason = (
+        "The penalty that lam= fixed sets every penalised coefficient to zero."
+        if solution.settings.lam is not None
+        else "The data support no penalised predictor: none improves the fit by enough "
+        "to offset its prior. That is a lack of evidence, not proof of no effect."
+    )
+    rest = (
+        f"holds only {' and '.join(kept)}" if kept else "gives everyone a risk of 0.5"
+    )
+    yield f"Empty model. {reason} The model {rest}."
+
+
+def _separation(model: Model) -> Iterable[str]:
+    found, causes = model.separation, []
+    if found.columns:
+        each = "each of " * (len(found.columns) > 1)
+        causes.append(each + _names(model, found.columns))
+    if found.references:
+        terms = [model.factors[place] for place in found.references]
+        levels = [f"{term.name} = {term.reference}" for term in terms]
+        causes.append(listing(levels, MOST))
+    if found.together:
+        causes.append(f"a combination of {_names(model, found.together)}")
+    if not causes:
+        return
+    kind, rows = (
+        ("Complete", "every row") if found.complete else ("Partial", "some rows")
+    )
+    yield (
+        f"{kind} separation: the outcome of {rows} follows without error from "
+        f"{', and from '.join(causes)}. The data cannot bound such an effect, so the "
+        "prior sets its size. Check that it is not a consequence of the outcome."
+    )
+
+
+def _left_out(model: Model) -> Iterable[str]:
+    scaling, names = model.solution.scaling, model.design.columns
+    if scaling.copies:
+        pairs = [
+            f"{names[a]} (of {names[b]})" for a, b in sorted(scaling.copies.items())
+        ]
+        yield f"Exact copies, up to scale, and so left out: {listing(pairs, MOST)}."
+    if len(constant := np.flatnonzero(scaling.constant)):
+        yield f"Constant in the rows used, and so left out: {_names(model, constant)}."
+
+
+def _near_copies(model: Model) -> Iterable[str]:
+    if not model.near_copies:
+        return
+    names, involved = (
+        model.design.columns,
+        {c for p in model.near_copies for c in p[:2]},
+    )
+    variables = {
+        column: set(term.variables)
+        for term in model.design.terms
+        for column in term.columns
+        if column in involved
+    }
+    # Columns made from one variable, such as x and its square, are alike by design.
+    pairs = [
+        f"{names[a]} and {names[b]} (r = {r:.{3 if abs(r) > 0.99 else 2}f})"
+        for a, b, r in model.near_copies
+        if variables[a].isdisjoint(variables[b])
+    ]
+    if pairs:
+        yield (
+            "Near-copies share credit, so which one was selected is partly chance: "
+            f"{listing(pairs, 4)}."
+        )
+
+
+def _imputation(model: Model) -> Iterable[str]:
+    attrition = model.attrition
+    if attrition.imputed:
+        names = sorted(attrition.imputed, key=lambda name: -attrition.imputed[name])
+        parts = [
+            f"{name} ({attrition.imputed[name]:,} with {fill(model, name)})"
+            for name in names
+        ]
+        yield (
+            f"Missing values were filled with medians and modes: {listing(parts, MOST)}. "
+            "The intervals treat them as observed. Predictions use the same values."
+        )
+
+
+def fill(model: Model, variable: str) -> str:
+    """The value that stood in for a variable where it was missing."""
+    value = model.attrition.fills[variable]
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,197 @@
+"""The table of odds ratios, in words and printed numbers."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import listing
+from .coefficients import coefficients, opened
+from .effects import Group, groups, label, step
+from .formats.blocks import Row, Table
+from .model import Model
+from .numbers import exponentials, level_name, significant
+
+MOST_ZERO_LEVELS = 20  # that a report lists under their factor
+NONE = "–"
+
+
+class _Entry(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+    prob_positive: float
+
+
+class _Cells(NamedTuple):
+    estimate: str = ""
+    per: str = ""
+    ratio: str = ""
+    interval: str = ""
+    sign: str = ""
+
+
+_Line = tuple[str, _Cells, bool]
+
+
+def odds_table(
+    model: Model,
+    all: bool = False,
+    level: float = 0.95,
+    labels: Mapping[str, str] | None = None,
+) -> Table:
+    """A row for each coefficient shown.
+
+    With `labels`, even none, it is the report's table, where each level of a factor
+    has a row of its own.
+    """
+    table = opened(model, coefficients(model, all, level))
+    low, high = table.low, table.high
+    if model.separation.complete:  # the prior then sets the other limit as well
+        either = np.isinf(low) | np.isinf(high)
+        low, high = (np.where(either & np.isfinite(x), np.nan, x) for x in (low, high))
+    numbers = np.array([table.estimate, low, high, table.prob_positive])
+    entries = dict(
+        zip(table.columns.tolist(), map(_Entry._make, numbers.T.tolist()), strict=True)
+    )
+    shown = groups(model, table.columns, labels)
+    lines: list[_Line] = []
+    if model.design.intercept:
+        lines.append(("Intercept", _log_odds(entries[0]), False))
+    for group in shown:
+        lines += _lines(model, group, entries, full=labels is not None)
+    header = _Cells(
+        "Estimate", "Per", "Odds ratio", f"{level_name(level)} interval", "P(sign)"
+    )
+    columns = list(zip(header, *(cells for _, cells, _ in lines), strict=True))
+    used = [i for i, column in enumerate(columns) if set(column[1:]) - {"", NONE}]
+    return Table(
+        ["Term", *(header[i] for i in used)],
+        [Row(name, [cells[i] for i in used], level) for name, cells, level in lines],
+        _footnotes(model, shown, [cells for _, cells, _ in lines]),
+    )
+
+
+def zeroed(model: Model, labels: Mapping[str, str], width: int) -> str:
+    """The terms, or parts of terms, set to zero, in about `width` characters."""
+    solution = model.solution
+    zero = set(np.flatnonzero(solution.penalised & (solution.coef == 0)).tolist())
+    terms = [term for term in model.design.terms if not zero.isdisjoint(term.columns)]
+    names: list[str] = []
+    for term in terms:
+        name = label(term, labels)
+        parts = [n for c, n in zip(term.columns, term.labels, strict=True) if c in zero]
+        if len(parts) < len(term.columns):
+            name += f" [{listing(parts, 4)}]"
+        width -= len(name) + 2
+        if names and width < 0:
+            return f"{', '.join(names)} and {len(terms) - len(names):,} more terms"
+        names.append(name)
+    return ", ".join(names)
+
+
+def _lines(
+    model: Model, group: Group, entries: dict[int, _Entry], full: bool
+) -> list[_Line]:
+    term, solution = group.term, model.solution
+    marks = " *" * group.forced + " †" * (group.interacts and group.has_ratio)
+
+    def cells(column: int) -> _Cells:
+        if not (solution.free[column] or solution.penalised[column]):
+            return _Cells("0", ratio="left out")
+        entry = entries.get(column)
+        if entry is None:
+            return _Cells("0", ratio="1" if group.has_ratio else NONE)
+        if not group.has_ratio:
+            return _log_odds(entry)
+        sizes = [abs(value) for value in entry[:3] if math.isfinite(value)]
+        per = 1.0 if term.kind == "factor" else step(model, column, max(sizes))
+        return _odds_ratio(entry, per)
+
+    if len(term.columns) == 1 and not (full and term.kind == "factor"):
+        name = group.name
+        if term.reference is not None:
+            name += f": {term.labels[0]} vs {term.reference}"
+        elif term.kind in ("factor", "interaction") and term.labels[0] != term.name:
+            name += f" [{term.labels[0]}]"
+        return [(name + marks, cells(term.columns[0]), False)]
+    lines = [(group.name + marks, _Cells(), False)]
+    if term.reference is not None:
+        lines.append((str(term.reference), _Cells(ratio="reference"), True))
+    every = full and len(term.columns) - len(group.columns) <= MOST_ZERO_LEVELS
+    return lines + [
+        (name, cells(column), True)
+        for column, name in zip(term.columns, term.labels, strict=True)
+        if every or column in entries
+    ]
+
+
+def _log_odds(entry: _Entry) -> _Cells:
+    """The cells of a coefficient whose exponential would mislead."""
+    limits = _interval(entry, significant(entry.low), significant(entry.high))
+    limits = limits and f"[{limits}]"
+    return _Cells(significant(entry.estimate), "", NONE, limits, _sign(entry))
+
+
+def _odds_ratio(entry: _Entry, per: float) -> _Cells:
+    ratio, low, high = exponentials([per * value for value in entry[:3]])
+    if entry.estimate and math.isinf(entry.high if entry.estimate > 0 else entry.low):
+        ratio = "unbounded"
+    return _Cells(
+        significant(entry.estimate),
+        "" if per == 1 else significant(per, 1),
+        ratio,
+        _interval(entry, low, high),
+        _sign(entry),
+    )
+
+
+def _interval(entry: _Entry, low: str, high: str) -> str:
+    if math.isinf(entry.low) and math.isinf(entry.high):
+        return "no limits"
+    if math.isinf(entry.low):
+        return "no lower limit" if math.isnan(entry.high) else f"below {high}"
+    if math.isinf(entry.high):
+        return "no upper limit" if math.isnan(entry.low) else f"above {low}"
+    return "" if math.isnan(entry.low) else f"{low} to {high}"
+
+
+def _sign(entry: _Entry) -> str:
+    if math.isnan(entry.prob_positive):
+        return ""
+    if entry.estimate == 0:
+        return NONE
+    chance = entry.prob_positive if entry.estimate > 0 else 1 - entry.prob_positive
+    return ">0.999" if chance > 0.999 else f"{chance:.3f}"
+
+
+def _footnotes(model: Model, shown: list[Group], cells: list[_Cells]) -> list[str]:
+    posterior = model.posterior
+    key = ["Estimates are log odds for one unit."]
+    if any(cell.per for cell in cells):
+        key.append("Per: the number of units that the odds ratio is for, if not 1.")
+    if not isinstance(posterior, str):
+        key.append("P(sign): the probability that the effect has the sign shown.")
+    if any(cell.interval.startswith("[") for cell in cells):
+        key.append("[ ]: limits of an estimate that has no odds ratio.")
+    notes = [" ".join(key)]
+    if any(not group.has_ratio and group.term.kind != "factor" for group in shown):
+        notes.append(
+            "The columns of a curve cannot change one at a time, so they have no odds "
+            'ratios: see plot("effect").'
+        )
+    if any(group.forced for group in shown):
+        notes.append("* Forced in: not penalised, and not subject to selection.")
+    if any(group.interacts and group.has_ratio for group in shown):
+        notes.append(
+            "† In an interaction. A main effect holds where the other variable is 0 or "
+            "at its reference level; the interaction's row multiplies that odds ratio."
+        )
+    if any(cell.ratio == "unbounded" for cell in cells):
+        notes.append(
+            "Unbounded: the data give the effect's direction, but not its size."
+        )
+    if isinstance(posterior, str):
+        return [*notes, f"There are no intervals. {posterior}"]
+    return [*notes, posterior.description]

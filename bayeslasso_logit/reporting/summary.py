@@ -1,0 +1,118 @@
+"""The summary of a fit, in the order that a clinician reads it."""
+
+import textwrap
+
+from ..errors import listing
+from .formats.blocks import Block, Bullets, Document, Facts, Heading, Paragraph
+from .model import Model
+from .notes import notes
+from .numbers import count, counted, percent, significant
+from .odds_table import odds_table, zeroed
+from .statistics import statistics
+
+TITLE = "Sparse Bayesian logistic regression"
+METHODS = {
+    "smooth": "smoothed criterion",
+    "orthant": "smoothed criterion in the maximum-likelihood orthant",
+    "blogreg": "BLogReg (Cawley and Talbot)",
+    "adaptive": "adaptive sparseness (Figueiredo)",
+}
+
+
+class Summary(Document):
+    """The summary of a fit. It prints as text, and renders in notebooks.
+
+    Examples
+    --------
+    >>> from bayeslasso_logit import blogit, dataset
+    >>> summary = blogit("died ~ age", dataset("heart_failure")).summary()
+    >>> "<table" in summary.as_html(), "{tabular}" in summary.as_latex()
+    (True, True)
+    """
+
+
+def summarise(model: Model, all: bool, level: float) -> Summary:
+    """The data, the odds ratios, the prior, the diagnostics and any notes."""
+    blocks: list[Block] = [Facts(_data(model))]
+    if (table := odds_table(model, all, level)).rows:
+        blocks.append(table)
+    if not all and (names := zeroed(model, {}, 54)):
+        blocks.append(Paragraph(f"Set to zero: {names}"))
+    blocks += [Heading("Implied prior"), Facts(model.prior.facts(level))]
+    blocks += [Heading("Diagnostics"), Facts(diagnostics(model))]
+    if remarks := notes(model):
+        blocks += [Heading("Notes"), Bullets(remarks)]
+    return Summary(TITLE, blocks)
+
+
+def diagnostics(model: Model) -> list[tuple[str, str]]:
+    """The size of the model, its fit, and how the solver ended."""
+    figures, solution = statistics(model), model.solution
+    size = f"N = {solution.n_nonzero:,} nonzero of " + counted(
+        solution.penalised.sum(), "penalised column"
+    )
+    if forced := solution.free[1:].sum():
+        size += f", plus {forced:,} forced in"
+    lines = [
+        ("Size", size),
+        (
+            "Effective size",
+            f"N̂ = {solution.n_hat:,.2f}, with σ = {significant(solution.sigma)}",
+        ),
+        ("Criterion", f"Q̂ = {solution.criterion:,.2f}"),
+        (
+            "Log-likelihood",
+            f"{figures['llf']:,.2f} (null {figures['llnull']:,.2f}); "
+            f"McFadden's pseudo-R² {figures['pseudo_r2']:z.3f}",
+        ),
+        (
+            "Apparent fit",
+            f"AUC {figures['auc']:.3f}, Brier score {significant(figures['brier'])} "
+            "(optimistic: measured on the rows fitted)",
+        ),
+    ]
+    if figures["n_candidates"]:
+        rarer = "events" if 2 * figures["events"] <= figures["nobs"] else "non-events"
+        lines.append(
+            (
+                "Sample size",
+                f"{significant(figures['events_per_candidate'])} {rarer} per candidate "
+                f"column ({counted(figures['n_candidates'], 'candidate')})",
+            )
+        )
+    steps = counted(solution.n_iter, "step")
+    ending = f"converged in {steps}" if solution.converged else f"FAILED after {steps}"
+    return [*lines, ("Convergence", ending)]
+
+
+def _data(model: Model) -> list[tuple[str, str]]:
+    design, attrition, solution = model.design, model.attrition, model.solution
+    nobs, events = solution.scaling.nobs, solution.scaling.events
+    formula = design.formula or f"none: a matrix of {len(solution.coef) - 1:,} columns"
+    used = attrition.given - attrition.dropped
+    rows = f"{used:,} used" + f" of {attrition.given:,}" * bool(attrition.dropped)
+    if nobs != used:
+        rows += f", standing for {count(nobs)} observations"
+    lines = [
+        ("Formula", formula if len(formula) < 300 else _shortened(formula)),
+        ("Event", f"{design.outcome} = {design.event} (against {design.non_event})"),
+        ("Rows", f"{rows}; {counted(events, 'event')} ({percent(events / nobs)})"),
+    ]
+    if attrition.dropped:
+        lines.append(("Dropped", dropped(model)))
+    if solution.settings.method != "smooth":
+        lines.append(("Method", METHODS[solution.settings.method]))
+    return lines
+
+
+def dropped(model: Model) -> str:
+    """How many rows were dropped, and for want of which variables."""
+    missing = sorted(model.attrition.missing.items(), key=lambda item: -item[1])
+    causes = listing([f"{name} ({rows:,})" for name, rows in missing], 8)
+    return counted(model.attrition.dropped, "row") + f", missing {causes}" * bool(
+        causes
+    )
+
+
+def _shortened(formula: str) -> str:
+    return textwrap.shorten(formula[:300], 220, placeholder="") + " ..."

@@ -1,0 +1,184 @@
+"""Models as files: versioned, strict JSON, with no patient's row and no code."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .design import Attrition, Design
+from .errors import BlogitError
+from .matrices import Scaling
+from .posterior import Posterior, Separation
+from .reporting.collinearity import Pair
+from .reporting.files import as_path, write_atomically
+from .reporting.model import Model
+from .solvers import Settings, Solution
+from .solvers.records import Step
+
+FORMAT, VERSION = "bayeslasso_logit model", 1
+MAX_BYTES = 2**30
+_NOT_FINITE = "$float"  # JSON has no inf or NaN, so {"$float": "inf"} stands for one
+
+
+def write(model: Model, path: object) -> None:
+    """Save all that prediction and the summary need."""
+    target, posterior, validation = as_path(path), model.posterior, model.validation
+    body = _text(
+        {
+            "design": model.design.to_dict(),
+            "solution": _as_dict(model.solution),
+            "attrition": asdict(model.attrition),
+            "posterior": posterior
+            if isinstance(posterior, str)
+            else posterior.to_dict(),
+            "separation": model.separation.to_dict(),
+            "apparent": model.apparent,
+            "near_copies": model.near_copies,
+            "validation": None if validation is None else validation.to_dict(),
+        }
+    )
+    head = f'"format":"{FORMAT}","version":{VERSION},"sha256":"{_digest(body)}"'
+    content = f'{{{head},"model":{body}}}\n'.encode()
+    _check_size(target, len(content))
+    write_atomically(target, content)
+
+
+def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Model:
+    """Load a saved model. Only `functions` can add code to it."""
+    source = as_path(path)
+    try:
+        _check_size(source, source.stat().st_size)
+        content = source.read_bytes()
+    except OSError as error:
+        raise BlogitError(
+            f"Cannot read {source}: {error.strerror}. Name a file that save() wrote."
+        ) from error
+    try:
+        return _model(
+            _checked(source, json.loads(content, object_hook=_float)), functions
+        )
+    except BlogitError:
+        raise
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+    ) as error:
+        raise BlogitError(
+            f"{source} is damaged, or is not a saved model ({type(error).__name__}: "
+            f"{error}). Use another copy, or fit the model and save it again."
+        ) from error
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise BlogitError(
+            f"{path} has {size:,} bytes, and the limit for a saved model is "
+            f"{MAX_BYTES:,}. Check the name, or fit a model with fewer columns."
+        )
+
+
+def _checked(source: Path, file: Any) -> dict[str, Any]:
+    """The contents of a file of our format and version that nothing has changed."""
+    if not isinstance(file, dict) or file.get("format") != FORMAT:
+        raise BlogitError(
+            f"{source} is JSON, but not a saved model. Name a file that save() wrote."
+        )
+    if file["version"] > VERSION:
+        raise BlogitError(
+            f"{source} has format version {file['version']}, which is newer than the "
+            f"version {VERSION} that this bayeslasso_logit reads. Upgrade the package."
+        )
+    if file["version"] != VERSION:
+        raise ValueError(f"there is no format version {file['version']}")
+    # One changed digit would otherwise give wrong risks in silence.
+    if file["sha256"] != _digest(_text(file["model"])):
+        raise BlogitError(
+            f"{source} is damaged or was edited: it does not match its checksum. Use "
+            "another copy, or fit the model and save it again."
+        )
+    return file["model"]
+
+
+def _model(saved: dict[str, Any], functions: Any) -> Model:
+    design = Design.from_dict(saved["design"], functions)
+    solution = _solution(saved["solution"], len(design.columns))
+    model = Model(design, solution, Attrition(**saved["attrition"]))
+    posterior = saved["posterior"]
+    model.posterior = (
+        posterior if isinstance(posterior, str) else Posterior.from_dict(posterior)
+    )
+    model.separation = Separation.from_dict(saved["separation"])
+    auc, brier = saved["apparent"]
+    model.apparent = auc, brier
+    model.near_copies = [Pair(*pair) for pair in saved["near_copies"]]
+    if saved["validation"] is not None:
+        from .validation import Validation
+
+        model.validation = Validation.from_dict(saved["validation"])
+    return model
+
+
+def _as_dict(solution: Solution) -> dict[str, Any]:
+    def shallow(record: Any) -> dict[str, Any]:
+        return {field.name: getattr(record, field.name) for field in fields(record)}
+
+    scaling = shallow(solution.scaling) | {"copies": [*solution.scaling.copies.items()]}
+    return shallow(solution) | {
+        "settings": shallow(solution.settings),
+        "scaling": scaling,
+    }
+
+
+def _solution(saved: dict[str, Any], size: int) -> Solution:
+    def arrays(record: dict[str, Any], **kinds: type) -> dict[str, Any]:
+        return record | {
+            name: np.asarray_chkfinite(record[name], kind).reshape(size)
+            for name, kind in kinds.items()
+        }
+
+    scaling = arrays(saved["scaling"], center=float, scale=float, constant=bool)
+    settings = saved["settings"] | {"forced": tuple(saved["settings"]["forced"])}
+    return Solution(
+        **arrays(saved, coef=float, coef_std=float, free=bool, penalised=bool)
+        | {
+            "settings": Settings(**settings),
+            "scaling": Scaling(**scaling | {"copies": dict(scaling["copies"])}),
+            "history": tuple(Step(*step) for step in saved["history"]),
+            "notes": tuple(saved["notes"]),
+        }
+    )
+
+
+def _text(value: Any) -> str:
+    return json.dumps(_plain(value), allow_nan=False, separators=(",", ":"))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    """The value in JSON's own types."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {_NOT_FINITE: str(float(value))}
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return (
+        _plain(value.tolist()) if isinstance(value, np.ndarray | np.generic) else value
+    )
+
+
+def _float(mapping: dict[str, Any]) -> Any:
+    if len(mapping) == 1 and mapping.get(_NOT_FINITE) in ("inf", "-inf", "nan"):
+        return float(mapping[_NOT_FINITE])
+    return mapping
