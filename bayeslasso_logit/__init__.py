@@ -1,6 +1,16 @@
 """Sparse Bayesian logistic regression with nothing to tune."""
 
+from .api import blogit, fit_matrix, load
 from .datasets import dataset
 from .errors import BlogitError, BlogitWarning
+from .results import BlogitResults
 
-__all__ = ["BlogitError", "BlogitWarning", "dataset"]
+__all__ = [
+    "BlogitError",
+    "BlogitResults",
+    "BlogitWarning",
+    "blogit",
+    "dataset",
+    "fit_matrix",
+    "load",
+]

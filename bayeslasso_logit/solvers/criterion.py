@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..matrices import Floats, Likelihood, Mask
+from ..matrices import Data, Floats, Likelihood, Mask, Scaling
 from . import kernels
 from .records import Step
 
@@ -31,11 +31,14 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """A likelihood, the role of each column, and how closely to solve."""
+    """The data, the role of each column, and how closely to solve."""
 
+    data: Data
+    scaling: Scaling
     likelihood: Likelihood
     free: Mask
     penalised: Mask
+    information: float  # n·ȳ(1 − ȳ)
     sigma: float
     unit: float  # the usual standard deviation of a column: λ is in these units
     slack: Floats  # the rounding error of each entry of the gradient

@@ -68,12 +68,15 @@ def _problem(
     unit = 1.0
     if not settings.standardize and penalised.any():
         unit = math.sqrt(np.mean(spread[penalised] ** 2))
-    sigma = settings.sigma or 0.1 / math.sqrt(events * (1 - events / nobs)) / unit
+    information = events * (1 - events / nobs)
     return Problem(
+        data=data,
+        scaling=scaling,
         likelihood=likelihood_of(data, scaling),
         free=usable ^ penalised,
         penalised=penalised,
-        sigma=sigma,
+        information=information,
+        sigma=settings.sigma or 0.1 / math.sqrt(information) / unit,
         unit=unit,
         slack=1e-13 * nobs * spread,
         tol=settings.tol,

@@ -89,39 +89,35 @@ def _remove(factor: Floats, active: Indices, count: int, j: int) -> None:
 def _crossing(
     x: Floats,
     rate: Floats,
-    penalised: Mask,
-    sigma: float,
-    origin: float,
-    lam: float,
-    speed: float,
-    length: float,
-    below: bool,
     work: Floats,
+    penalised: Mask,
+    stretch: tuple[float, float, float],
+    model: tuple[float, float, float, float],
+    below: bool,
 ) -> float:
     """How far along a straight stretch "N̂ > λR" stops being `below`; −1 if never.
 
-    The model is exact to first order at λ = `origin`, so N̂ must clear λR by a margin
-    of second order. A root that the model only just misses is then visited.
+    The model is exact to first order at its origin, so N̂ must clear λR by a margin of
+    second order. A root that the model only just misses is then visited.
     """
-    near, far, halvings = 0.0, 0.0, 0
-    while halvings < 42:
-        if halvings:
-            at = 0.5 * (near + far)
-        else:
-            here = lam + speed * near
-            stride = here * min(0.03 + 0.2 * abs(math.log(here / origin)), 0.5)
-            at = min(near + stride, length)
+    lam, speed, length = stretch
+    sigma, origin, origin_norm, caution = model
+    near, far, stride, halvings = 0.0, 0.0, 0.005 * lam, 0
+    while halvings < 36:
+        at = 0.5 * (near + far) if halvings else min(near + stride, length)
         for j in range(x.size):
             work[j] = x[j] + at * rate[j]
         n_hat, _, l1_norm = size(work, penalised, sigma)
         here = lam + speed * at
-        away = math.log(here / origin) ** 2
-        if (n_hat > here * l1_norm * (1.0 + 0.2 * away / (1.0 + away))) != below:
+        margin = caution * abs(math.log(here / origin) * (l1_norm - origin_norm))
+        excess = n_hat - here * (l1_norm + margin)
+        if (excess > 0.0) != below:
             far, halvings = at, halvings + 1
         elif halvings:
             near, halvings = at, halvings + 1
-        elif at < length:
+        elif at < length:  # a dip that only just reaches zero is narrow
             near = at
+            stride = here * min(0.005 + 0.15 * abs(excess) / math.sqrt(1 + n_hat), 0.4)
         else:
             return -1.0
     return far
@@ -136,6 +132,8 @@ def follow(
     origin: float,
     sigma: float,
     reach: float,
+    settled: float,
+    caution: float,
     scan: bool,
     active: Indices,
     space: Floats,
@@ -146,6 +144,7 @@ def follow(
     exactly from kink to kink: from `x` to the minimiser at λ = `origin`; up while
     N̂ > λR; then down to the first root or, with `scan`, the lowest. λ changes by
     no more than the factor `reach`, and goes that far down if a root lies beyond.
+    It stays put unless the first leg's Newton decrement is under `settled`.
 
     `active` and `space`, of k and (k + 9) × k entries, are scratch. The weights end
     in `space[0]`. Returns λ, and the Newton decrement at `origin`.
@@ -172,7 +171,7 @@ def follow(
             count += 1
         error[j] = -gradient[j] - pull[j]
 
-    below = origin < 0.0
+    below, l1_norm = origin < 0.0, 0.0
     for _ in range(50 * k + 50):
         # Along a stretch λ moves at `speed`, x at `rate` and the pull at `drift`.
         for i in range(count):
@@ -203,9 +202,8 @@ def follow(
                 length, kink, side = abs(x[j] / rate[j]), j, _IDLE
         crossed = False
         if leg != _SETTLE:
-            at = _crossing(
-                x, rate, penalised, sigma, origin, lam, speed, length, below, work
-            )
+            stretch, model = (lam, speed, length), (sigma, origin, l1_norm, caution)
+            at = _crossing(x, rate, work, penalised, stretch, model, below)
             if at >= 0.0:
                 length, kink, crossed, below = at, -1, True, not below
 
@@ -227,7 +225,7 @@ def follow(
         if kink >= 0 or (crossed and scan and leg == _DOWN):
             continue
 
-        if leg == _SETTLE and reach > 1.0:
+        if leg == _SETTLE and decrement < settled:
             for j in range(k):
                 error[j] = 0.0
             n_hat, _, l1_norm = size(x, penalised, sigma)

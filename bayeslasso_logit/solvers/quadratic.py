@@ -1,5 +1,7 @@
 """The quadratic model of L on a working set of columns."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..matrices import Floats, Indices
@@ -8,6 +10,15 @@ from .criterion import Point, Problem
 
 FEW = 32  # so few columns are all kept in the working set
 CHEAP = 1e6  # a Hessian of so few products costs less than the steps that it saves
+
+
+class Search(NamedTuple):
+    """How one step may move λ."""
+
+    reach: float  # the most that it may multiply or divide λ by
+    settled: float  # λ stays put while the Newton decrement is above this
+    caution: float  # the margin that N̂ must clear λR by, far from the present λ
+    scan: bool  # whether to look below the nearest root for a smaller one
 
 
 class Quadratic:
@@ -27,10 +38,13 @@ class Quadratic:
         self.detail = 1
 
     def propose(
-        self, point: Point, lam: float, reach: float, scan: bool
+        self, point: Point, lam: float, search: Search
     ) -> tuple[Floats, float, float]:
         """The model's weights and λ, and the Newton decrement. See `kernels.follow`."""
-        hessian, columns = self._hessian(point, lam), self.columns
+        hessian, columns = (
+            self._hessian(point, 0 if search.scan else 0.7 * lam, lam),
+            self.columns,
+        )
         k = columns.size
         space = np.empty((k + 9, k))
         lam, decrement = kernels.follow(
@@ -40,8 +54,7 @@ class Quadratic:
             self.problem.penalised[columns],
             lam,
             self.problem.sigma,
-            reach,
-            scan,
+            *search,
             np.empty(k, np.intp),
             space,
         )
@@ -49,7 +62,7 @@ class Quadratic:
         target[columns] = space[0]
         return target, lam, decrement
 
-    def _hessian(self, point: Point, lam: float) -> Floats:
+    def _hessian(self, point: Point, least: float, lam: float) -> Floats:
         likelihood = self.problem.likelihood
         previous, self.previous = self.previous, point
         costly = likelihood.rows * self.columns.size**2 > CHEAP
@@ -58,7 +71,7 @@ class Quadratic:
             if self._update(self.hessian, previous, point):
                 return self.hessian
         if not self.everything:
-            self.columns = self._working_set(point, lam)
+            self.columns = self._working_set(point, least)
         self.hessian = likelihood.hessian(
             self.columns, 60 * self.columns.size * self.detail
         )
@@ -83,11 +96,11 @@ class Quadratic:
         hessian -= np.outer(expected, expected / (step @ expected))
         return True
 
-    def _working_set(self, point: Point, lam: float) -> Indices:
+    def _working_set(self, point: Point, least: float) -> Indices:
         """The free and active columns, and those that pull hardest to join them."""
         chosen = self.problem.free | (point.w != 0)
         pull = np.abs(point.gradient)
-        waiting = (self.usable & ~chosen & (pull >= 0.7 * lam)).nonzero()[0]
+        waiting = (self.usable & ~chosen & (pull >= least)).nonzero()[0]
         tall = self.problem.likelihood.rows >= 20 * pull.size
         room = pull.size if tall else max(FEW, np.count_nonzero(chosen))
         if waiting.size > room:
