@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -88,7 +90,18 @@ class Design:
 
         Column 0 is all ones. X is sparse if it would be wide and mostly zeros.
         """
-        raise NotImplementedError
+        asked = np.asarray(columns, dtype=np.intp).tolist()
+        distinct = sorted(set(asked) - {0})
+        rows = self._matrix(new, distinct)
+        if asked == distinct:
+            return rows
+        stack = (
+            partial(sparse.hstack, format="csr")
+            if sparse.issparse(rows.X)
+            else np.hstack
+        )
+        X = stack([rows.complete[:, None] * 1.0, rows.X])
+        return rows._replace(X=X[:, np.searchsorted([0, *distinct], asked)])
 
     def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
         """The known outcomes of new data, their weights, and their row positions."""
@@ -99,7 +112,7 @@ class Design:
 
         A name that Python would not accept stands in backticks.
         """
-        raise NotImplementedError
+        return [self._expression(int(j)) if j else "1" for j in columns]
 
     def to_dict(self) -> dict[str, Any]:
         """The record as plain JSON values."""
@@ -113,6 +126,23 @@ class Design:
         from .stored import from_dict
 
         return from_dict(saved, functions or {})
+
+    def _matrix(self, new: Any, columns: list[int]) -> Rows:
+        """`matrix` for increasing columns, none of them the intercept."""
+        raise NotImplementedError
+
+    def _expression(self, column: int) -> str:
+        raise NotImplementedError
+
+
+def zero_rows(X: Any, rows: Mask) -> Any:
+    """Set some rows of a dense or sparse matrix to zero, in place if it is dense."""
+    if sparse.issparse(X):
+        X = X.tocsr()
+        X.data[np.repeat(rows, np.diff(X.indptr))] = 0
+    else:
+        X[rows] = 0
+    return X
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,392 @@
+"""The design of a plain matrix: numbered or named numeric columns, and no formula."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..errors import BlogitError, check_choice
+from .cases import POLICIES, check_finite, typical, usable
+from .expressions import render
+from .frames import Table, as_labels, check_aligned, read, vector
+from .outcome import check_present, choose_event, frequencies, indicator
+from .plan import as_list
+from .records import (
+    Attrition,
+    Design,
+    Floats,
+    Indices,
+    Level,
+    Mask,
+    Rows,
+    Term,
+    Training,
+    zero_rows,
+)
+from .variables import NUMERIC, occurring, settle, shown, tally
+
+
+def from_arrays(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    offset: Any = None,
+    event: Any = None,
+    missing: str = "drop",
+    force: Any = (),
+    clean: bool = False,
+) -> Training:
+    """The training of `fit_matrix`. A float64 X is not copied.
+
+    Nor is it read, unless `clean`: the solver's first pass finds values that are not
+    finite, and only then need they be dropped, imputed or named.
+    """
+    if missing != "drop":
+        check_choice("missing", missing, POLICIES)
+    if isinstance(X, pd.DataFrame):
+        for argument, values in (("y", y), ("weights", weights), ("offset", offset)):
+            check_aligned(argument, values, X)
+    X, names, index = _as_matrix(X)
+    n, width = X.shape
+    if weights is not None:
+        weights = frequencies("weights", read("weights", vector("weights", weights, n)))
+        check_present("weights", weights)
+        clean = clean or not weights.all()
+    if offset is not None:
+        offset = _offset(offset, n)
+        clean = clean or bool(np.isnan(offset).any())
+    forced = () if force is None else _forced(force, names, width)
+    outcome = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
+    quick = not clean and event is None and missing != "impute"
+    if quick and (binary := _binary(y, n)) is not None:
+        labels = (True, False) if y.dtype.kind == "b" else (1, 0)
+        design = ArrayDesign(outcome, *labels, (), {}, width, names, offset is not None)
+        arrays = X, binary, weights, offset
+        return ArrayTraining(design, *arrays, forced, Attrition(n), None, index, None)
+
+    column = read(outcome, vector("y", y, n), exact=True)
+    seen = tally(column)
+    variable, notes = settle(outcome, seen, "outcome")
+    if variable is None:
+        raise BlogitError(f"The outcome {outcome!r} has no value, so no rows to fit.")
+    classes = as_labels(variable.conform(outcome, column))
+    lacking = {outcome: classes.codes < 0}
+    if offset is not None:
+        lacking["offset"] = np.isnan(offset)
+    lacking = {name: mask for name, mask in lacking.items() if mask.any()}
+    names_of = _names(names, width) if clean or lacking or missing == "impute" else ()
+    holes = _gaps(X, names_of) if names_of else {}
+    if missing != "impute":
+        lacking |= {names_of[j]: mask for j, mask in holes.items()}
+    rows, losses = usable(n, lacking, weights, width + 1 + (offset is not None))
+    notes += losses.report(missing)
+    if rows is not None:
+        X, classes = X[rows], classes[rows]
+        weights, offset = (None if v is None else v[rows] for v in (weights, offset))
+    found = occurring(tally(classes), keep_order=True)
+    non_event, event = choose_event(outcome, found, seen.declared, event)
+    fills: dict[str, Level] = {}
+    imputed: dict[str, int] = {}
+    unfilled = None
+    if missing == "impute":
+        medians = _medians(X, weights, range(width))
+        if empty := [names_of[j] for j in range(width) if j not in medians]:
+            raise BlogitError(
+                f"No value to impute from in {shown(empty)}. Remove them."
+            )
+        fills = {names_of[j]: median for j, median in medians.items()}
+        imputed = {names_of[j]: int(m.sum()) for j, m in _gaps(X, names_of).items()}
+        if imputed:
+            unfilled, X = X, _filled(X, list(medians.values()))
+    design = ArrayDesign(
+        outcome, event, non_event, tuple(notes), fills, width, names, offset is not None
+    )
+    used = {name: fills[name] for name in imputed}
+    attrition = Attrition(n, losses.dropped, losses.missing, imputed, used)
+    arrays = X, indicator(outcome, classes, non_event, event), weights, offset
+    return ArrayTraining(design, *arrays, forced, attrition, rows, index, unfilled)
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayDesign(Design):
+    """Columns are called x1, x2, ... unless they came with `names`.
+
+    New data are a matrix, or a frame with those names. An offset comes as the frame's
+    column "offset", or in a pair (matrix, offset).
+    """
+
+    outcome: str
+    event: Level
+    non_event: Level
+    notes: tuple[str, ...]
+    fills: Mapping[str, Level]
+    width: int
+    names: tuple[str, ...] | None
+    has_offset: bool
+    formula = None
+    intercept = True
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return _names(self.names, self.width)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        names = ("`Intercept`" if v == "Intercept" else v for v in self.variables)
+        return ("Intercept", *names)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(
+            Term(self.columns[j], (j,), (name,), (self.columns[j],), None, "numeric")
+            for j, name in enumerate(self.variables, 1)
+        )
+
+    @property
+    def offset_expression(self) -> str | None:
+        return "offset" if self.has_offset else None
+
+    def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
+        if not _has_names(new):
+            raise BlogitError(
+                f"The new data must be a frame with the outcome {self.outcome!r} and the "
+                f"columns {shown(self.variables)}."
+            )
+        column = read(self.outcome, Table(new).array(self.outcome))
+        y = indicator(self.outcome, column, self.non_event, self.event)
+        rows = np.flatnonzero(~np.isnan(y))
+        return y[rows], None, rows
+
+    def _expression(self, column: int) -> str:
+        return render(self.variables[column - 1])
+
+    def _matrix(self, new: Any, columns: list[int]) -> Rows:
+        offset = None
+        if self.has_offset and isinstance(new, tuple) and len(new) == 2:
+            new, offset = new
+        names = [self.names[j - 1] if self.names else f"x{j}" for j in columns]
+        table = Table(new) if _has_names(new) else None
+        if table is not None and self.has_offset and offset is None:
+            offset = table.array("offset")
+        if table is not None and (self.names or table.keys.keys() >= set(names)):
+            X, index = _stacked(table, names), table.index
+        else:
+            X, _, index = _as_matrix(new, one_row=self.width > 1)
+            if X.shape[1] != self.width:
+                raise BlogitError(
+                    f"The new data have {X.shape[1]:,} columns, but the fit had "
+                    f"{self.width:,}. Give the same columns in the same order."
+                )
+            if len(columns) < self.width:
+                X = X[:, np.array(columns, np.intp) - 1]
+        n = X.shape[0]
+        complete = np.ones(n, bool)
+        if self.has_offset:
+            if offset is None:
+                raise BlogitError(
+                    "The fit had an offset. Pass new data as (X, offset)."
+                )
+            complete = ~np.isnan(offset := _offset(offset, n))
+        holes = _gaps(X, names)
+        if holes and self.fills:
+            X, holes = _filled(X, [self.fills[name] for name in names]), {}
+        for mask in holes.values():
+            complete &= ~mask
+        if not complete.all():
+            X = zero_rows(X.copy(), ~complete)
+            offset = None if offset is None else np.where(complete, offset, 0)
+        return Rows(X, offset, complete, pd.RangeIndex(n) if index is None else index)
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayTraining(Training):
+    """`labels` is a frame's index; `unfilled` is X before imputation, if it had gaps."""
+
+    design: ArrayDesign
+    labels: pd.Index | None
+    unfilled: Any
+
+    @property
+    def index(self) -> pd.Index:
+        return (
+            pd.RangeIndex(self.attrition.given) if self.labels is None else self.labels
+        )
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        design, index = self.design, self.index[self.rows]
+        if sparse.issparse(self.X):
+            X = self.X.tocsc()
+            parts = (
+                pd.arrays.SparseArray.from_spmatrix(X[:, [j]])
+                for j in range(design.width)
+            )
+            frame = pd.DataFrame(dict(zip(design.variables, parts, strict=True)), index)
+        else:
+            frame = pd.DataFrame(self.X, index, design.variables, copy=False)
+        return (
+            frame
+            if design.outcome in frame
+            else frame.assign(**{design.outcome: self.y})
+        )
+
+    def column(self, source: Any) -> NDArray[Any]:
+        if isinstance(source, str) and source in self.design.variables:
+            return _dense_column(self.X, self.design.variables.index(source))
+        return Table(pd.DataFrame(index=self.index)).grouping(source)[self.rows]
+
+    def refill(self, weights: Floats) -> Any:
+        if self.unfilled is None:
+            return self.X
+        design = self.design
+        places = [
+            j for j, v in enumerate(design.variables) if v in self.attrition.imputed
+        ]
+        medians = _medians(self.unfilled, weights, places)
+        fills = [
+            medians.get(j, design.fills[v]) for j, v in enumerate(design.variables)
+        ]
+        return _filled(self.unfilled, fills)
+
+
+def _names(names: tuple[str, ...] | None, width: int) -> tuple[str, ...]:
+    return names or tuple(f"x{j}" for j in range(1, width + 1))
+
+
+def _has_names(data: Any) -> bool:
+    return isinstance(data, Mapping) or hasattr(data, "columns")
+
+
+def _as_matrix(
+    X: Any, one_row: bool = False
+) -> tuple[Any, tuple[str, ...] | None, Any]:
+    """Float64, contiguous or compressed, with its names and index if it has them."""
+    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.flags.forc:
+        return X, None, None
+    if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "biuf":
+        X = (X if X.format == "csc" else X.tocsr()).astype(np.float64, copy=False)
+        if not X.has_canonical_format:
+            (X := X.copy()).sum_duplicates()
+        return X, None, None
+    if _has_names(X):
+        table = Table(X)
+        table.check_unique(table.keys)
+        numbered = isinstance(getattr(X, "columns", None), pd.RangeIndex)
+        names = None if numbered else tuple(table.names)
+        return _stacked(table, table.names), names, table.index
+    index = X.index if isinstance(X, pd.Series) and not one_row else None
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(X)
+        if array.dtype.kind not in "biufO" or array.ndim not in (1, 2):
+            raise TypeError(f"it has dtype {array.dtype} and shape {array.shape}")
+        array = array.astype(np.float64, order="A", copy=False)
+    except (TypeError, ValueError) as error:
+        raise BlogitError(
+            f"X must be a matrix of numbers, but {error}. For text and categories, use "
+            "blogit with a formula."
+        ) from error
+    if array.ndim == 1:
+        array = array[None, :] if one_row else array[:, None]
+    return array if array.flags.forc else np.ascontiguousarray(array), None, index
+
+
+def _stacked(table: Table, names: list[str]) -> Floats:
+    frame = table.data
+    if isinstance(frame, pd.DataFrame) and names == table.names:
+        if set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
+            return _as_matrix(frame.to_numpy())[0]  # a view, if the frame is one block
+    X = np.empty((len(names), table.n))
+    for row, (name, column) in zip(X, table.read(names, ()).items(), strict=True):
+        try:
+            row[:] = NUMERIC.conform(name, column)
+        except BlogitError as error:
+            raise BlogitError(f"{error} For categories, use a formula.") from error
+    return X.T
+
+
+def _binary(y: Any, n: int) -> Floats | None:
+    """y as floats, if it is an array of 0s and 1s with both present."""
+    if type(y) is np.ndarray and y.shape == (n,) and y.dtype.kind in "biuf":
+        events = y == 1
+        if 0 < np.count_nonzero(events) == np.count_nonzero(y) < n:
+            return events.astype(np.float64)
+    return None
+
+
+def _offset(values: Any, n: int) -> Floats:
+    offset: Any = NUMERIC.conform("offset", read("offset", vector("offset", values, n)))
+    check_finite("offset", offset)
+    return np.ascontiguousarray(offset)
+
+
+def _forced(force: Any, names: tuple[str, ...] | None, width: int) -> tuple[int, ...]:
+    columns = set()
+    places: dict[str, int] = {}
+    for item in as_list(force):
+        if isinstance(item, str) and not places:
+            places = {name: j for j, name in enumerate(_names(names, width))}
+        place = places.get(item) if isinstance(item, str) else item
+        whole = isinstance(place, int | np.integer) and not isinstance(place, bool)
+        if not whole or not 0 <= place < width:  # type: ignore[operator]
+            raise BlogitError(
+                f"force= has {item!r}, which is not a column of X. Give positions from 0 "
+                f"to {width - 1}, or names among {shown(_names(names, width))}."
+            )
+        columns.add(int(place) + 1)  # type: ignore[arg-type]
+    return tuple(sorted(columns))
+
+
+def _dense_column(X: Any, j: int) -> Floats:
+    return np.ravel(X[:, [j]].toarray()) if sparse.issparse(X) else X[:, j]
+
+
+def _gaps(X: Any, names: Any) -> dict[int, Mask]:
+    """The missing rows of each column that has any. Infinities are refused."""
+    with np.errstate(all="ignore"):
+        values = X.data if sparse.issparse(X) else X.ravel("K")
+        if values.dot(values) < np.inf:
+            return {}
+        if sparse.issparse(X):
+            X = X.tocsc()
+            squares = np.ravel(np.asarray(X.power(2).sum(axis=0)))
+        else:
+            squares = np.einsum("ij,ij->j", X, X)
+    holes = {}
+    for j in np.flatnonzero(~np.isfinite(squares)).tolist():
+        check_finite(names[j], column := _dense_column(X, j))
+        holes[j] = np.isnan(column)
+    return holes
+
+
+def _medians(X: Any, weights: Floats | None, columns: Any) -> dict[int, Level]:
+    """The fill of each of these columns that has an observed value."""
+    if not sparse.issparse(X):
+        found = {j: typical(X[:, j], weights, False) for j in columns}
+    else:  # the zeros of a column are one value with their joint weight
+        X, found = X.tocsc(), {}
+        weights = np.ones(X.shape[0]) if weights is None else weights
+        total = weights.sum()
+        for j in columns:
+            stored = slice(X.indptr[j], X.indptr[j + 1])
+            own = weights[X.indices[stored]]
+            rest = round(total - own.sum(), 9)
+            found[j] = typical(np.r_[X.data[stored], 0], np.r_[own, rest], False)
+    return {j: fill for j, fill in found.items() if fill is not None}
+
+
+def _filled(X: Any, fills: list[Level]) -> Any:
+    values = np.array(fills, dtype=np.float64)
+    if not sparse.issparse(X):
+        return np.where(np.isnan(X), values, X)
+    X = X.tocsr(copy=True)
+    holes = np.isnan(X.data)
+    X.data[holes] = values[X.indices[holes]]
+    return X

@@ -1,0 +1,17 @@
+"""The largest design that is accepted, checked before anything is allocated."""
+
+from ..errors import BlogitError
+
+MAX_COLUMNS = 1_000_000
+MAX_VALUES = 1_000_000_000  # 8 GB as float64; a sparse design counts only its nonzeros
+
+
+def check_size(columns: int, values: int) -> None:
+    """Refuse a design of at least this many columns and stored values."""
+    if columns > MAX_COLUMNS or values > MAX_VALUES:
+        raise BlogitError(
+            f"The design is too large: at least {columns:,} columns and {values:,} "
+            f"values ({values * 8e-9:,.1f} GB). The limit is {MAX_COLUMNS:,} columns "
+            f"and {MAX_VALUES:,} values. Use fewer terms or interactions or, for many "
+            "rows, a Dask frame."
+        )

@@ -1,0 +1,228 @@
+"""The design of a Dask frame, learned from counts, sums and sets of levels.
+
+One pass finds what each column is. A second finds the rows lost and all that the
+outcome and the transforms need; a transform of a transform takes one more.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import BlogitError, check_choice
+from ..runtime import require
+from .cases import POLICIES, Cases, Losses, Selector
+from .expressions import Node, Scope
+from .frames import Labels, Table
+from .limits import MAX_COLUMNS
+from .plan import make_plan
+from .records import Attrition, Floats, Level, Training
+from .replay import FormulaDesign
+from .spreads import Spread, pooled, spread_of
+from .variables import Role, Survey, merge, occurring, survey, tally
+
+Question = tuple[Any, ...]  # a function of a partition's cases, and its arguments
+
+
+def build_partitioned(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    event: Any = None,
+    missing: str = "drop",
+    force: Any = (),
+    context: Mapping[str, Any] | None = None,
+) -> "PartitionedTraining":
+    """Learn one design for all partitions of a Dask frame. Arguments as for `build`."""
+    check_choice("missing", missing, POLICIES)
+    if missing == "impute":
+        raise BlogitError(
+            'missing="impute" needs medians, and a Dask frame gives only sums. Fill '
+            'the frame first with fillna, or use missing="drop".'
+        )
+    if not (weights is None or isinstance(weights, str)):
+        raise BlogitError("For a Dask frame, weights= must be the name of a column.")
+    header = Table(pd.DataFrame(columns=data.columns))
+    plan = make_plan(formula, header, weights, context)
+    data = data[[header.keys[name] for name in plan.roles]]
+    parts = _each(data, partial(_survey, plan.roles, plan.exact))
+    # A partition without a survey of a column holds plain numbers there.
+    surveys = {
+        name: merge([part[name] for part in parts if name in part])
+        for name in plan.roles
+        if all(name in part for part in parts)
+        or any(name in part and any(part[name].counts.values()) for part in parts)
+    }
+    notes: list[str] = []
+    plan, selector = plan.settled(surveys, False, notes)
+    reader = _Reader(tuple(plan.roles), frozenset(plan.exact), selector)
+    learner = _Partitions(data, reader, notes)
+    tasks = [partial(plan.learn_factor, node) for node in plan.factors()]
+    rehearse = partial(
+        learner.rehearse, [plan.learn_outcome, plan.learn_offset, *tasks]
+    )
+    rehearse()
+    losses = learner.losses()
+    notes += losses.report(missing)
+    while rehearse():
+        pass
+    outcome = surveys.get(plan.formula.response)
+    design = plan.design(
+        learner, selector, event, bool(outcome and outcome.declared), {}
+    )
+    attrition = Attrition(losses.given, losses.dropped, losses.missing)
+    needed = [header.keys[name] for name in plan.roles]
+    forced = plan.forced(force, design)
+    return PartitionedTraining(
+        design, None, np.empty(0), None, None, forced, attrition, None, needed, reader
+    )
+
+
+@dataclass(frozen=True)
+class _Reader:
+    names: tuple[str, ...]
+    exact: frozenset[str]
+    selector: Selector
+
+    def cases(self, partition: pd.DataFrame) -> Cases:
+        table = Table(partition)
+        return self.selector.select(table.read(self.names, self.exact), table.n)
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionedTraining(Training):
+    """A training without rows. `needed` are the frame's columns that `encode` reads."""
+
+    design: FormulaDesign
+    needed: list[Any]
+    reader: _Reader
+
+    def encode(self, partition: pd.DataFrame) -> tuple[Any, Floats, Any, Any]:
+        """X, y, weights and offset of one partition, which may have no rows."""
+        cases = self.reader.cases(partition)
+        if not cases.n:
+            return np.zeros((0, self.design.starts[-1] - 1)), np.zeros(0), None, None
+        return self.design.arrays(cases, checked=False)
+
+    @property
+    def rows(self) -> Any:
+        raise _no_rows()
+
+    @property
+    def index(self) -> pd.Index:
+        raise _no_rows()
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        raise _no_rows()
+
+    def column(self, source: Any) -> NDArray[Any]:
+        raise _no_rows()
+
+    def refill(self, weights: Floats) -> Any:
+        raise _no_rows()
+
+
+class _Unanswered(Exception):
+    """A transform asked what the next pass must find out."""
+
+
+@dataclass
+class _Partitions:
+    """Answers what transforms ask. Their questions are gathered, to share a pass."""
+
+    data: Any
+    reader: _Reader
+    notes: list[str]
+    answers: dict[Question, list[Any]] = field(default_factory=dict)
+    pending: dict[Question, None] = field(default_factory=dict)
+
+    def rehearse(self, tasks: list[Callable[..., Any]]) -> bool:
+        """Try each task, and make one pass if any had to wait. Say whether one did."""
+        for task in (_Partitions.losses, *tasks):
+            with suppress(_Unanswered):
+                task(self)
+        questions, self.pending = list(self.pending), {}
+        if questions:
+            parts = _each(self.data, partial(_answer, self.reader, questions))
+            for place, question in enumerate(questions):
+                self.answers[question] = [
+                    p[place] for p in parts if p[place] is not None
+                ]
+        return bool(questions)
+
+    def losses(self) -> Losses:
+        return reduce(add, self._ask(_losses))
+
+    def spread(self, node: Node, degree: int = 1) -> Spread:
+        return pooled(self._ask(_spread, node, degree))
+
+    def levels(self, node: Node, name: str, force: bool) -> tuple[Level, ...] | None:
+        if isinstance(node, str) and not force:
+            variable = self.reader.selector.variables.get(node)
+            if variable is None or variable.levels is None:
+                return None
+        parts = self._ask(_tally, node, name, force)
+        return occurring(merge(parts), isinstance(node, str)) if parts else None
+
+    def _ask(self, *question: Any) -> list[Any]:
+        if question not in self.answers:
+            self.pending[question] = None
+            raise _Unanswered
+        return self.answers[question]
+
+
+def _each(data: Any, function: Callable[[pd.DataFrame], Any]) -> list[Any]:
+    """One pass: a function's result on every partition."""
+    dask = require("dask", "dask")
+    call = dask.delayed(function, pure=False, traverse=False)
+    return list(dask.compute(*map(call, data.to_delayed())))
+
+
+def _survey(
+    roles: Mapping[str, Role], exact: set[str], partition: pd.DataFrame
+) -> dict[str, Survey]:
+    surveys = survey(Table(partition).read(roles, exact), roles)
+    for name, seen in surveys.items():
+        if len(seen.counts) > MAX_COLUMNS:  # or the column itself would be sent back
+            raise BlogitError(
+                f"{name!r} has over {MAX_COLUMNS:,} distinct values, like an identifier. "
+                "Leave it out, or convert it to numbers if it holds them as text."
+            )
+    return surveys
+
+
+def _answer(reader: _Reader, questions: list[Question], partition: Any) -> list[Any]:
+    cases = reader.cases(partition)
+    scope = Scope(cases.values, reader.selector.functions, checked=True)
+    return [
+        ask(cases, scope, *args) if cases.n or ask is _losses else None
+        for ask, *args in questions
+    ]
+
+
+def _losses(cases: Cases, scope: Scope) -> Losses:
+    return cases.losses
+
+
+def _spread(cases: Cases, scope: Scope, node: Node, degree: int) -> Spread:
+    return spread_of(scope.numbers(node), cases.weights).condensed(degree)
+
+
+def _tally(cases: Cases, scope: Scope, node: Node, name: str, force: bool) -> Any:
+    column = scope.column(node, name)
+    return tally(column) if force or isinstance(column, Labels) else None
+
+
+def _no_rows() -> BlogitError:
+    return BlogitError(
+        "This needs the rows of the fit, which stayed on the Dask workers. Pass data "
+        "to predict() or evaluate(), or fit a sample that is in memory."
+    )
