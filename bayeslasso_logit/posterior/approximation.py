@@ -1,6 +1,7 @@
 """From a fit to its posterior: choose the algebra, walk the grid, keep what is needed."""
 
-from typing import NamedTuple
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .blocks import stays_sparse
 from .links import Links, bend_of
 from .marginals import Posterior
 from .propagation import Node, Unsettled, nodes
-from .systems import System, Tall, Wide
+from .systems import Remote, System, Tall, Wide
 
 MOST_SIDE = 2000  # of the matrix that is factored: the fewer of rows and columns
 MOST_WORK = 10**10  # rows × columns × that side, for dense algebra on many columns
@@ -41,9 +42,9 @@ def approximate(data: Data, solution: Solution) -> Posterior:
     wide = isinstance(data, Sample) and size > max(data.y.size, FEW_COLUMNS)
     check_size(data, size, wide)
     basis = basis_of(data, solution)
-    system = (
-        Wide(data, basis) if wide and isinstance(data, Sample) else Tall(data, basis)
-    )
+    system: System = Remote(data, basis)
+    if isinstance(data, Sample):
+        system = Wide(data, basis) if wide else Tall(data, basis)
     core = _core(basis)
     try:
         walk = nodes(system)
@@ -58,17 +59,19 @@ def approximate(data: Data, solution: Solution) -> Posterior:
     weights = np.exp(weights - weights.max())
     weights /= weights.sum()
     b = np.exp([node.log_b for node in kept])
+    cavities = np.array([node.cavities for node in kept], np.float32).transpose(2, 0, 1)
+    guard, floor = _guards(basis, cavities, weights, b)
     return Posterior(
         size=solution.coef.size,
         weights=weights,
         lams=1 / b,
-        cavities=np.array([node.cavities for node in kept], np.float32).transpose(
-            2, 0, 1
-        ),
+        cavities=np.ascontiguousarray(cavities),
+        guard=guard,
+        floor=floor,
         rate=basis.rate,
         bend=_bends(system, middle),
         links=_links(basis, kept, weights, b, core),
-        description=_describe(basis),
+        description=_describe(basis, bool(guard.any())),
     )
 
 
@@ -133,6 +136,30 @@ def _bends(system: System, node: Node) -> Floats:
     return bend_of(third[:-1] / variance**1.5)
 
 
+def _guards(
+    basis: Basis, cavities: Any, weights: Floats, b: Floats
+) -> tuple[Floats, Floats]:
+    """The coefficients whose limits must not rest on the shared prior alone.
+
+    They are those that the prior pulls by over a standard error although they stand out
+    from noise. With more candidates than twice the rarer outcome, the data cannot tell
+    a few large effects from many small ones, and every selected column counts.
+    """
+    guard, floor = np.zeros(basis.rate.size), np.full(basis.rate.size, np.nan)
+    if basis.fixed is not None:
+        return guard, floor
+    candidates, scaling = int(np.count_nonzero(basis.rate)), basis.scaling
+    errors = np.sqrt(cavities[:, :, 1])
+    score = np.abs(cavities[:, :, 0] @ weights) / (errors @ weights)
+    noise = max(-NormalDist().inv_cdf(0.025 / candidates), 3)  # Bonferroni's bound
+    guard = np.clip(2 * (score - noise) + 1, 0, 1)
+    guard[basis.rate * (errors @ (weights / b)) < 1] = 0
+    if candidates > 2 * min(scaling.events, scaling.nobs - scaling.events):
+        selected = basis.penalised & (basis.start != 0)
+        guard[selected], floor[selected] = 1, basis.start[selected]
+    return guard, floor
+
+
 def _links(
     basis: Basis, kept: list[_Kept], weights: Floats, b: Floats, core: Indices
 ) -> Links:
@@ -159,13 +186,14 @@ def _links(
     )
 
 
-def _describe(basis: Basis) -> str:
+def _describe(basis: Basis, guarded: bool) -> str:
     start = "Intervals are equal-tailed credible intervals"
     if not basis.penalised.any():
         return f"{start} under a flat prior, as no term is penalised."
     if basis.fixed is not None:
         return f"{start} under the Laplace prior on all candidates, at the λ given."
+    widened = ", widened where that prior alone would cap an effect" if guarded else ""
     return (
-        f"{start} under the Laplace prior on all candidates, with λ integrated out; "
-        "their hyperprior is proper (exponential on 1/λ), where the estimate's is Jeffreys'."
+        f"{start} under the Laplace prior on all candidates{widened}. λ is integrated "
+        "out under a proper hyperprior, where the estimate's is Jeffreys'."
     )

@@ -16,7 +16,6 @@ class DenseBlock:
     """Rows Z in the posterior's coordinates."""
 
     def __init__(self, sample: Sample, basis: Basis) -> None:
-        self.rows = describe_rows(sample)
         self.Z = np.asfortranarray(basis.dense(sample))
 
     def times(self, vector: Floats) -> Floats:
@@ -29,8 +28,9 @@ class DenseBlock:
         variances: Floats = np.einsum("ij,ij->i", whitened, whitened)
         return variances
 
-    def sums(self, tau: Floats, nu: Floats) -> tuple[Floats, Floats]:
+    def sums(self, sites: Floats) -> tuple[Floats, Floats]:
         """Z′diag(τ)Z and Z′ν."""
+        tau, nu = sites.T.copy()
         scaled = self.Z * np.sqrt(tau)[:, None]
         return scaled.T @ scaled, nu @ self.Z
 
@@ -43,7 +43,6 @@ class SparseBlock:
     """The same for Z = [1, X]·T, where T centres and scales, so that X stays sparse."""
 
     def __init__(self, sample: Sample, basis: Basis) -> None:
-        self.rows = describe_rows(sample)
         ones = sparse.csr_array(np.ones((sample.y.size, 1)))
         self.X = sparse.hstack([ones, sparse.csr_array(sample.X)], format="csr")
         self.X = self.X[:, basis.columns]
@@ -59,12 +58,13 @@ class SparseBlock:
 
     def variances(self, root: Floats) -> Floats:
         """The diagonal of ZΣZ′, where Σ = root′·root."""
-        X, half, variances = self.X, self.T @ root.T, np.empty(len(self.rows))
+        X, half, variances = self.X, self.T @ root.T, np.empty(self.X.shape[0])
         sparse_variances(X.data, X.indices, X.indptr, half @ half.T, variances)
         return variances
 
-    def sums(self, tau: Floats, nu: Floats) -> tuple[Floats, Floats]:
+    def sums(self, sites: Floats) -> tuple[Floats, Floats]:
         """Z′diag(τ)Z and Z′ν."""
+        tau, nu = sites.T.copy()
         raw = (self.X.T @ (sparse.diags_array(tau) @ self.X)).toarray()
         return self.T.T @ (self.T.T @ raw).T, self.T.T @ (self.X.T @ nu)
 

@@ -102,8 +102,26 @@ def update_priors(
 
 
 @kernel
+def tight_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
+    """log ∫ N(η; m, v)·σ(η)^power dη and three derivatives in m, to first order in v."""
+    odds = math.exp(-abs(m))
+    right, wrong = 1 / (1 + odds), odds / (1 + odds)
+    log_mass = power * (min(m, 0.0) + math.log(right))
+    if m < 0:
+        right, wrong = wrong, right
+    d1, d2 = power * wrong, -power * right * wrong
+    d3, d4 = d2 * (wrong - right), d2 * (1 - 6 * right * wrong)
+    return (
+        log_mass + v * (d2 + d1 * d1) / 2,
+        d1 + v * (d3 / 2 + d1 * d2),
+        d2 + v * (d4 / 2 + d2 * d2 + d1 * d3),
+        d3,
+    )
+
+
+@kernel
 def narrow_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
-    """log ∫ N(η; m, v)·σ(η)^power dη and three derivatives in m, for v up to 1."""
+    """The same by quadrature, for v up to 1."""
     near = min(max(m, -40.0), 40.0)  # beyond this, log σ is a straight line
     u = math.sqrt(v)
     mass = d1 = d2 = d3 = 0.0
@@ -124,7 +142,7 @@ def narrow_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
 
 @kernel
 def wide_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
-    """The same as `narrow_tilted` for v above 1, as a sum over half-lines."""
+    """The same for v above 1, as a sum over half-lines."""
     u = math.sqrt(v)
     z = m / u
     shift = min(-z, z + power * u, 0.0) ** 2 / 2
@@ -151,38 +169,52 @@ def wide_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
 
 
 @kernel
-def update_rows(
-    mean: Floats, variance: Floats, rows: Floats, sites: Floats, step: float
-) -> tuple[float, float]:
-    """Move the logistic sites, given each row's marginal without its offset.
+def tilt_rows(
+    mean: Floats, variance: Floats, rows: Floats, sites: Floats, out: Floats
+) -> None:
+    """Propose logistic sites, given each row's marginal without its offset.
 
-    `rows` has columns sign, offset and weight; `sites` has τ, ν, and the tilted third
-    cumulant over the cube of the variance. A weight above 1 is that many equal sites,
-    of which the cavity lacks one; a weight below 1 is a power of the likelihood.
-    Returns the largest standardised mismatch and the new sites' part of the log evidence.
+    `rows` has columns sign, offset and weight, and `sites` has τ and ν. A weight above
+    1 is that many equal sites, of which the cavity lacks one; a weight below 1 is a
+    power of the likelihood. `out` gets the new τ and ν, the standardised mismatches in
+    mean and SD, the cavity's m and v, the log of the tilted integral, and the tilted
+    third cumulant over the cube of the variance.
     """
-    error = evidence = 0.0
     for i in range(mean.size):
         sign, offset, weight = rows[i, 0], rows[i, 1], rows[i, 2]
         power, copies = min(weight, 1.0), max(weight, 1.0)
         tau, nu = sites[i, 0] / copies, sites[i, 1] / copies
         rest = max(1 - tau * variance[i], 1e-10)
         m, v = (mean[i] - nu * variance[i]) / rest, variance[i] / rest
-        if v <= 1:
-            log_mass, d1, d2, d3 = narrow_tilted(sign * (m + offset), v, power)
+        margin = sign * (m + offset)
+        # Far on the right side, a row says nothing however wide its cavity.
+        if v < 0.05 or margin > 16 + min(v / 2, 6 * math.sqrt(v)):
+            log_mass, d1, d2, d3 = tight_tilted(margin, min(v, 0.05), power)
+        elif v <= 1:
+            log_mass, d1, d2, d3 = narrow_tilted(margin, v, power)
         else:
-            log_mass, d1, d2, d3 = wide_tilted(sign * (m + offset), v, power)
+            log_mass, d1, d2, d3 = wide_tilted(margin, v, power)
         d2 = min(d2, 0.0)
-        shrink = max(1 + v * d2, 1e-10)
-        new_tau, new_nu = -d2 / shrink, (sign * d1 - m * d2) / shrink
+        gain = 1 / max(1 + v * d2, 1e-10)
+        new_tau, new_nu = -d2 * gain, (sign * d1 - m * d2) * gain
         pull = new_nu - nu - (new_tau - tau) * mean[i]
-        error = max(error, abs(pull) * math.sqrt(v * shrink))
-        error = max(error, abs(new_tau - tau) * variance[i] / 2)
-        tau, nu = tau + step * (new_tau - tau), nu + step * (new_nu - nu)
-        evidence += copies * (log_mass - site_integral(m, v, tau, nu))
-        sites[i, 0], sites[i, 1] = copies * tau, copies * nu
-        sites[i, 2] = copies * sign * d3 / (shrink * shrink * shrink)
-    return error, evidence
+        out[i, 0], out[i, 1] = copies * new_tau, copies * new_nu
+        out[i, 2] = pull * math.sqrt(copies * variance[i])
+        out[i, 3] = (new_tau - tau) * variance[i] * math.sqrt(copies) / 2
+        out[i, 4], out[i, 5], out[i, 6] = m, v, log_mass
+        out[i, 7] = copies * sign * d3 * gain * gain * gain
+
+
+@kernel
+def row_evidence(rows: Floats, sites: Floats, tilted: Floats) -> float:
+    """The part of the log evidence that scales `sites` to the tilted integrals."""
+    total = 0.0
+    for i in range(rows.shape[0]):
+        copies = max(rows[i, 2], 1.0)
+        tau, nu = sites[i, 0] / copies, sites[i, 1] / copies
+        own = site_integral(tilted[i, 4], tilted[i, 5], tau, nu)
+        total += copies * (tilted[i, 6] - own)
+    return total
 
 
 @kernel

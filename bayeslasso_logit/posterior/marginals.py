@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..matrices import Floats, Indices
+from ..matrices import Floats, Indices, Mask
 from .kernels import summarise
 from .links import Links
 from .packing import pack, unpack
@@ -28,16 +29,34 @@ class Posterior:
     cavities: NDArray[np.float32]  # m and v, by column of `links` and by node
     rate: Floats  # λ's multiplier for each column; 0 is a flat prior
     bend: Floats
+    guard: Floats  # from 0 to 1: how far `limits` overrules the prior
+    floor: Floats  # a value that the interval must hold, or NaN
     links: Links
     description: str
 
     def limits(self, level: float, columns: Indices) -> tuple[Floats, Floats]:
-        """The equal-tailed credible limits of some coefficients."""
+        """The equal-tailed credible limits of some coefficients.
+
+        One Laplace prior serves all columns, so among many null ones it pulls a real
+        effect too far in. Where `guard` is 1, the outer limit gives way by at most
+        one standard error from where a flat prior on that column would put it.
+        """
         tail = max((1 - level) / 2, 1e-12)
-        table = self._summarise(
-            np.asarray(columns, np.intp), np.array([tail, 1 - tail])
+        place, known = self._places(columns)
+        low, high = self._summarise(place, np.array([tail, 1 - tail]))[:, 2:].T
+        guard, cavities = self.guard[place], self.cavities[place]
+        mean = cavities[:, :, 0] @ self.weights
+        reach = (-NormalDist().inv_cdf(tail) - 1) * np.sqrt(cavities[:, :, 1])
+        outer = mean + np.sign(mean) * (reach @ self.weights)
+        low = np.fmin(
+            low + guard * np.minimum(outer - low, 0) * (mean < 0), self.floor[place]
         )
-        return table[:, 2], table[:, 3]
+        high = np.fmax(
+            high + guard * np.maximum(outer - high, 0) * (mean > 0), self.floor[place]
+        )
+        limits = np.full((2, known.size), np.nan)
+        limits[:, known] = np.array([low, high]) / self.links.scale[place]
+        return limits[0], limits[1]
 
     @property
     def sd(self) -> Floats:
@@ -66,25 +85,25 @@ class Posterior:
 
     @cached_property
     def _moments(self) -> Floats:
-        return self._summarise(np.arange(self.size), np.empty(0))
+        found = self._summarise(np.arange(self.rate.size), np.empty(0))
+        found[:, 0] /= self.links.scale
+        moments = np.full((self.size, 2), np.nan)
+        moments[self.links.columns] = found
+        return moments
 
-    def _summarise(self, columns: Indices, shares: Floats) -> Floats:
+    def _places(self, columns: Indices) -> tuple[Indices, Mask]:
         place = np.full(self.size, -1)
         place[self.links.columns] = np.arange(self.rate.size)
-        place = place[columns]
-        known = place >= 0
-        place = place[known]
+        place = place[np.asarray(columns, np.intp)]
+        return place[place >= 0], place >= 0
+
+    def _summarise(self, place: Indices, shares: Floats) -> Floats:
         table = np.empty((place.size, self.weights.size, 3))
         table[:, :, :2] = self.cavities[place]
         table[:, :, 2] = self.rate[place, None] * self.lams
         found = np.empty((place.size, 2 + shares.size))
         summarise(table, self.weights, self.bend[place], shares, found)
-        scale = self.links.scale[place]
-        found[:, 0] /= scale
-        found[:, 2:] /= scale[:, None]
-        result = np.full((columns.size, found.shape[1]), np.nan)
-        result[known] = found
-        return result
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON. They are sums over the patients, never their rows."""
@@ -92,7 +111,7 @@ class Posterior:
             "size": self.size,
             "grid": pack(np.array([self.weights, self.lams])),
             "cavities": pack(self.cavities),
-            "shapes": pack(np.array([self.rate, self.bend])),
+            "shapes": pack(np.array([self.rate, self.bend, self.guard, self.floor])),
             "links": self.links.to_dict(),
             "description": self.description,
         }
@@ -106,7 +125,9 @@ class Posterior:
             if np.any((numbers < 0) | (numbers >= end)):
                 raise ValueError("the posterior refers to a column that does not exist")
         weights, lams = unpack(record["grid"], 2, -1).astype(float)
-        rate, bend = unpack(record["shapes"], 2, count).astype(float)
+        rate, bend, guard, floor = unpack(record["shapes"], 4, count).astype(float)
         cavities = unpack(record["cavities"], count, weights.size, 2)
         description = str(record["description"])
-        return cls(size, weights, lams, cavities, rate, bend, links, description)
+        return cls(
+            size, weights, lams, cavities, rate, bend, guard, floor, links, description
+        )

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..matrices import Floats
 from .kernels import update_priors
-from .systems import Gaussian, RowSites, System
+from .sites import PATIENCE, RowSites
+from .systems import Gaussian, System
 
-TOLERANCE = 0.01  # in posterior standard deviations
+TOLERANCE = 0.015  # in posterior standard deviations
 DEPTH = 6.0  # the grid ends where the log density of log b is this far below its peak
 MOST_SWEEPS = 300
 MOST_NODES = 60  # on each side
@@ -22,38 +23,37 @@ class Unsettled(ArithmeticError):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """The approximate posterior given one value of b."""
+    """The approximate posterior given one value of b, and what the iteration learned."""
 
     log_b: float
     priors: Floats  # rows τ, ν, and the cavity's m and v
     rows: RowSites
     anchor: Gaussian  # the Gaussian at which the rows' sites were last updated
     gaussian: Gaussian
-    log_density: float  # of log b, up to a constant
-    slope: float  # of log_density
-    response: float  # the share of a move in the Gaussian that new row sites add to it
+    log_density: float = 0.0  # of log b, up to a constant
+    slope: float = 0.0  # of log_density
+    response: float = 1.0  # the share of a move that new row sites then add to it
 
 
 def nodes(system: System) -> Iterator[Node]:
     """Equally spaced values of log b that cover its posterior, the middle one first."""
+    first = _first(system)
     if system.basis.fixed is not None:
-        yield _settle(
-            system, _first(system), math.log(system.basis.fixed), TOLERANCE / 4
-        )
+        yield _settle(system, first, first.log_b, TOLERANCE / 4)
         return
-    middle, spacing = _peak(system)
+    middle, spacing = _peak(system, first)
     yield middle
     top = middle.log_density
-    for step in (spacing, -spacing):
+    for move in (spacing, -spacing):
         node = middle
         for _ in range(MOST_NODES):
             # A node that will carry little weight needs little accuracy.
-            drop = top - node.log_density - step * node.slope
+            drop = top - node.log_density - move * node.slope + 0.8
             tolerance = TOLERANCE * math.exp(min(max(drop, 0) / 2, 2))
-            node = _settle(system, node, node.log_b + step, tolerance)
+            node = _settle(system, node, node.log_b + move, tolerance)
             yield node
             top = max(top, node.log_density)
-            if node.log_density + min(step * node.slope, 0) < top - DEPTH:
+            if node.log_density + min(move * node.slope, 0) < top - DEPTH:
                 break
         else:
             raise Unsettled
@@ -67,22 +67,20 @@ def _first(system: System) -> Node:
     rows = system.begin()
     gaussian = system.solve(rows, priors[0], priors[1])
     anchor = Gaussian(basis.start, 0 * basis.start, 0.0, None)
-    return Node(math.log(basis.first_b), priors, rows, anchor, gaussian, 0.0, 0.0, 1.0)
+    return Node(math.log(basis.first_b), priors, rows, anchor, gaussian)
 
 
-def _peak(system: System) -> tuple[Node, float]:
+def _peak(system: System, node: Node) -> tuple[Node, float]:
     """A node near the mode of log b, by secant steps, and a spacing for the grid."""
-    node = _first(system)
-    node = _settle(system, node, node.log_b, 5 * TOLERANCE)
+    node = _settle(system, node, node.log_b, 3 * TOLERANCE)
     # Each coefficient tells about b as far as the data, not the prior, determine it.
     informed = 1 - node.priors[0] * node.gaussian.variance
     curvature = 1 + float(np.sum(informed[system.basis.penalised] ** 2))
     for _ in range(MOST_NODES):
-        size = min(max(abs(node.slope) / curvature, 0.5 / math.sqrt(curvature)), 1.0)
-        step = math.copysign(size, node.slope)
-        slope = node.slope
-        node = _settle(system, node, node.log_b + step, 2 * TOLERANCE)
-        curvature = max((slope - node.slope) / step, curvature / 4, 1.0)
+        size = min(max(abs(node.slope) / curvature, 1 / math.sqrt(curvature)), 1.0)
+        move = math.copysign(size, node.slope)
+        behind, node = node, _settle(system, node, node.log_b + move, 2 * TOLERANCE)
+        curvature = max((behind.slope - node.slope) / move, curvature / 4, 1.0)
         if abs(node.slope) < 1.5 * math.sqrt(curvature):
             # The trapezoid rule is very accurate on a bell at 1.3 of its SD.
             spacing = min(1.3 / math.sqrt(curvature), 0.7)
@@ -97,40 +95,33 @@ def _settle(system: System, node: Node, log_b: float, tolerance: float) -> Node:
     so far from `anchor` that, at the response seen so far, the pass would matter.
     """
     lam = system.basis.rate * math.exp(-log_b)
-    priors, rows, anchor, gaussian = (
-        node.priors.copy(),
-        node.rows,
-        node.anchor,
-        node.gaussian,
-    )
-    response, step, before, rounds = node.response, 1.0, math.inf, system.rounds
-    update_priors(gaussian.mean, gaussian.variance, lam, priors, 1.0)
+    priors, rows, anchor = node.priors.copy(), node.rows, node.anchor
+    response, step, before = node.response, 1.0, math.inf
+    update_priors(node.gaussian.mean, node.gaussian.variance, lam, priors, step)
     for sweep in range(MOST_SWEEPS):
         last = math.inf
-        for _ in range(rounds):
+        for _ in range(system.rounds):
             gaussian = system.solve(rows, priors[0], priors[1])
             error, evidence, slope = update_priors(
                 gaussian.mean, gaussian.variance, lam, priors, step
             )
             if error < tolerance:
                 break
-            if error > last:
-                step = max(0.7 * step, 0.2)
-            last = error
+            step, last = max(0.7 * step, 0.2) if error > last else step, error
         drift = _distance(gaussian, anchor)
+        if not math.isfinite(drift + evidence):
+            break
         if sweep:
-            drift = max(drift / step, rows.error)
+            drift = max(drift, rows.error)
             response = min(max(drift / before, response / 2), 1.0)
         if max(error, drift * response) < tolerance:
             hyperprior = system.basis.hyperprior_rate * math.exp(log_b)
-            log_density = gaussian.evidence + evidence + log_b - hyperprior
+            density = gaussian.evidence + evidence + log_b - hyperprior
             slope += 1 - hyperprior
-            return Node(
-                log_b, priors, rows, anchor, gaussian, log_density, slope, response
-            )
-        if drift > before:
+            return Node(log_b, priors, rows, anchor, gaussian, density, slope, response)
+        if sweep % PATIENCE == PATIENCE - 1:
             step = max(0.7 * step, 0.2)
-        rows, anchor, before = system.refresh(rows, gaussian, step), gaussian, drift
+        rows, anchor, before = system.refresh(rows, gaussian, sweep), gaussian, drift
     raise Unsettled
 
 

@@ -3,8 +3,10 @@
 Its precision is A = Z′diag(τᵢ)Z + diag(τⱼ), and A times its mean is Z′νᵢ + νⱼ.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -14,21 +16,11 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from ..matrices import Data, Floats, Indices, Sample
 from .basis import Basis
 from .blocks import Block, blocks, describe_rows, stays_sparse, sum_of_cubes
-from .kernels import update_rows
+from .kernels import row_evidence, tilt_rows
+from .sites import RowSites, damping, next_sites
 
 KEPT = 1 << 23  # a standardised copy of up to this many numbers is kept between passes
 LOCAL_ROUNDS = 8
-
-
-@dataclass(frozen=True, slots=True)
-class RowSites:
-    """The rows' sites, their sums, and their part of the log evidence."""
-
-    sites: Any  # a row for each row of data; None where the rows are elsewhere
-    precision: Any  # Z′diag(τᵢ)Z; None for wide data
-    shift: Floats  # Z′νᵢ
-    evidence: float
-    error: float  # the largest standardised mismatch before the last update
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,21 +42,15 @@ def inverse_root(matrix: Floats) -> tuple[Floats, float]:
     return dtrtri(factor, lower=1, overwrite_c=1)[0], log_det
 
 
-class Tall:
-    """Works on the k × k precision, and reaches the rows a block at a time."""
+class Direct:
+    """The algebra on the k × k precision itself."""
 
-    def __init__(self, data: Data, basis: Basis) -> None:
-        self.data, self.basis = data, basis
-        size = basis.columns.size
+    def __init__(self, basis: Basis) -> None:
+        self.basis = basis
         # Just enough precision to factor A when unpenalised columns are dependent.
         self.flat = 1e-11 * basis.scaling.nobs
         # Updates of the prior's sites that cost about as much as one pass.
-        self.rounds = int(min(1 + basis.scaling.nobs / size, 10))
-        self.kept: list[tuple[slice, Block]] | None = None
-        if isinstance(data, Sample) and (
-            data.y.size * size <= KEPT or stays_sparse(data.X)
-        ):
-            self.kept = list(blocks(data, basis))
+        self.rounds = int(min(1 + basis.scaling.nobs / basis.columns.size, 10))
 
     def solve(self, rows: RowSites, tau: Floats, nu: Floats) -> Gaussian:
         """The Gaussian for these sites. Its covariance is root′·root."""
@@ -74,26 +60,6 @@ class Tall:
         half = root @ (rows.shift + nu)
         evidence = half @ half / 2 - log_det + rows.evidence
         return Gaussian(half @ root, np.einsum("ij,ij->j", root, root), evidence, root)
-
-    def begin(self) -> RowSites:
-        """The likelihood's quadratic expansion at the point estimate."""
-        sites = None
-        if isinstance(self.data, Sample):
-            sites = np.zeros((self.data.y.size, 3))
-        return self._sweep(sites, self.basis.start, None, 1.0)
-
-    def refresh(self, rows: RowSites, gaussian: Gaussian, step: float) -> RowSites:
-        """Update every row's site: one pass over the data."""
-        if rows.sites is not None:
-            return self._sweep(rows.sites.copy(), gaussian.mean, gaussian.root, step)
-        new = self._sweep(None, gaussian.mean, gaussian.root, 1.0)
-        return RowSites(
-            None,
-            rows.precision + step * (new.precision - rows.precision),
-            rows.shift + step * (new.shift - rows.shift),
-            rows.evidence + step * (new.evidence - rows.evidence),
-            0.0,
-        )
 
     def covariance(self, gaussian: Gaussian, columns: Indices) -> Floats:
         """Σ on some columns."""
@@ -105,77 +71,112 @@ class Tall:
         product: Floats = (gaussian.root @ vector) @ gaussian.root
         return product
 
-    def third_cumulants(self, rows: RowSites, gaussian: Gaussian) -> Floats:
-        """The rows' part in each coefficient's third cumulant, and last the origin's."""
+    def _directions(self, gaussian: Gaussian) -> Floats:
         covariance = gaussian.root.T @ gaussian.root
-        matrix = np.column_stack([covariance, covariance @ self.basis.origin])
-        if rows.sites is None:
-            total: Floats = self.data.total(
-                _remote_cubes, self.basis, gaussian.mean, gaussian.root, matrix
-            )[0]
-            return total
-        total = np.zeros(matrix.shape[1])
-        for part, block in self._blocks():
-            total += block.cubes(rows.sites[part, 2].copy(), matrix)
-        return total
+        return np.column_stack([covariance, covariance @ self.basis.origin])
+
+
+class Tall(Direct):
+    """Rows in memory, reached a block at a time."""
+
+    def __init__(self, sample: Sample, basis: Basis) -> None:
+        super().__init__(basis)
+        self.sample, self.rows = sample, describe_rows(sample)
+        small = sample.y.size * basis.columns.size <= KEPT or stays_sparse(sample.X)
+        self.kept = list(blocks(sample, basis)) if small else None
+
+    def begin(self) -> RowSites:
+        """The likelihood's quadratic expansion at the point estimate."""
+        tilted = self._tilt(np.zeros((len(self.rows), 2)), self.basis.start, None)
+        return _advance(self, None, tilted, 0)
+
+    def refresh(self, rows: RowSites, gaussian: Gaussian, sweep: int) -> RowSites:
+        """Update every row's site."""
+        tilted = self._tilt(rows.sites, gaussian.mean, gaussian.root)
+        return _advance(self, rows, tilted, sweep)
+
+    def sums(self, sites: Floats) -> tuple[Any, Floats]:
+        """Z′diag(τᵢ)Z and Z′νᵢ."""
+        return _added(block.sums(sites[part]) for part, block in self._blocks())
+
+    def third_cumulants(self, rows: RowSites, gaussian: Gaussian) -> Floats:
+        """The rows' part in each coefficient's third cumulant, then the origin's."""
+        matrix, twist = self._directions(gaussian), rows.tilted[:, 7].copy()
+        return np.sum([b.cubes(twist[part], matrix) for part, b in self._blocks()], 0)
 
     def _blocks(self) -> Iterable[tuple[slice, Block]]:
-        assert isinstance(self.data, Sample)
-        return self.kept or blocks(self.data, self.basis)
+        return self.kept or blocks(self.sample, self.basis)
 
-    def _sweep(self, sites: Any, mean: Floats, root: Any, step: float) -> RowSites:
-        if sites is None:
-            precision, shift, evidence = self.data.total(
-                _remote_sums, self.basis, mean, root
-            )
-            return RowSites(None, precision, shift, evidence, 0.0)
-        precision, shift = np.zeros((mean.size, mean.size)), np.zeros(mean.size)
-        evidence = error = 0.0
+    def _tilt(self, sites: Floats, mean: Floats, root: Any) -> Floats:
+        tilted = np.empty((len(sites), 8))
         for part, block in self._blocks():
-            own, link = sites[part], block.times(mean)
-            variance = np.zeros(link.size) if root is None else block.variances(root)
-            mismatch, log_mass = update_rows(link, variance, block.rows, own, step)
-            square, vector = block.sums(own[:, 0], own[:, 1].copy())
-            precision += square
-            shift += vector
-            evidence, error = evidence + log_mass, max(error, mismatch)
-        return RowSites(sites, precision, shift, evidence, error)
+            link, variance = _marginals(block, mean, root)
+            tilt_rows(link, variance, self.rows[part], sites[part], tilted[part])
+        return tilted
 
 
-def _local_sites(block: Block, mean: Floats, root: Any) -> tuple[Floats, float]:
-    """Rows that keep no state find their sites again from their marginals alone."""
-    link = block.times(mean)
-    variance = np.zeros(link.size) if root is None else block.variances(root)
-    sites = np.zeros((link.size, 3))
-    for _ in range(LOCAL_ROUNDS):
-        error, evidence = update_rows(link, variance, block.rows, sites, 1.0)
-        if error < 1e-4:
-            break
-    return sites, evidence
+class Remote(Direct):
+    """Partitioned rows. They keep no state, so each pass finds their sites anew."""
 
+    def __init__(self, data: Data, basis: Basis) -> None:
+        super().__init__(basis)
+        self.data = data
 
-def _remote_sums(
-    sample: Sample, basis: Basis, mean: Floats, root: Any
-) -> tuple[Any, ...]:
-    precision, shift, evidence = np.zeros((mean.size, mean.size)), 0 * mean, 0.0
-    for _, block in blocks(sample, basis):
-        sites, log_mass = _local_sites(block, mean, root)
-        square, vector = block.sums(sites[:, 0], sites[:, 1].copy())
-        precision, shift, evidence = (
-            precision + square,
-            shift + vector,
-            evidence + log_mass,
+    def begin(self) -> RowSites:
+        """The likelihood's quadratic expansion at the point estimate."""
+        return RowSites(
+            *self.data.total(_remote_sums, self.basis, self.basis.start, None)
         )
-    return precision, shift, evidence
+
+    def refresh(self, rows: RowSites, gaussian: Gaussian, sweep: int) -> RowSites:
+        """Update every row's site, in one pass."""
+        new = self.data.total(_remote_sums, self.basis, gaussian.mean, gaussian.root)
+        step = 1.0 if sweep < 3 else 0.7 * damping(sweep)
+        old = rows.precision, rows.shift, rows.evidence
+        return RowSites(*(a + step * (b - a) for a, b in zip(old, new, strict=True)))
+
+    def third_cumulants(self, rows: RowSites, gaussian: Gaussian) -> Floats:
+        """The rows' part in each coefficient's third cumulant, then the origin's."""
+        marginal, matrix = (gaussian.mean, gaussian.root), self._directions(gaussian)
+        total: Floats = self.data.total(_remote_cubes, self.basis, *marginal, matrix)[0]
+        return total
+
+
+def _added(parts: Iterable[tuple[Any, ...]]) -> Any:
+    return reduce(lambda a, b: tuple(map(add, a, b)), parts)
+
+
+def _marginals(block: Block, mean: Floats, root: Any) -> tuple[Floats, Floats]:
+    link = block.times(mean)
+    return link, np.zeros(link.size) if root is None else block.variances(root)
+
+
+def _local_sites(
+    sample: Sample, basis: Basis, mean: Floats, root: Any
+) -> Iterator[tuple[Block, Floats, Floats, float]]:
+    """For each block, the sites that agree with the rows' marginals."""
+    rows = describe_rows(sample)
+    for part, block in blocks(sample, basis):
+        link, variance = _marginals(block, mean, root)
+        sites, tilted = np.zeros((link.size, 2)), np.empty((link.size, 8))
+        for _ in range(LOCAL_ROUNDS):
+            tilt_rows(link, variance, rows[part], sites, tilted)
+            sites[:] = tilted[:, :2]
+            if np.abs(tilted[:, 2:4]).max() < 1e-3:
+                break
+        yield block, sites, tilted[:, 7].copy(), row_evidence(rows[part], sites, tilted)
+
+
+def _remote_sums(sample: Sample, basis: Basis, mean: Floats, root: Any) -> Any:
+    found = _local_sites(sample, basis, mean, root)
+    return _added((*block.sums(sites), evidence) for block, sites, _, evidence in found)
 
 
 def _remote_cubes(
     sample: Sample, basis: Basis, mean: Floats, root: Floats, matrix: Floats
-) -> tuple[Any, ...]:
-    total = np.zeros(matrix.shape[1])
-    for _, block in blocks(sample, basis):
-        total += block.cubes(_local_sites(block, mean, root)[0][:, 2].copy(), matrix)
-    return (total,)
+) -> Any:
+    found = _local_sites(sample, basis, mean, root)
+    return _added((block.cubes(twist, matrix),) for block, _, twist, _ in found)
 
 
 class Wide:
@@ -211,14 +212,22 @@ class Wide:
     def begin(self) -> RowSites:
         """The likelihood's quadratic expansion at the point estimate."""
         size = len(self.rows)
-        return self._update(np.zeros((size, 3)), self.basis.start, np.zeros(size), 1.0)
+        tilted = self._tilt(np.zeros((size, 2)), self.basis.start, np.zeros(size))
+        return _advance(self, None, tilted, 0)
 
-    def refresh(self, rows: RowSites, gaussian: Gaussian, step: float) -> RowSites:
+    def refresh(self, rows: RowSites, gaussian: Gaussian, sweep: int) -> RowSites:
         """Update every row's site."""
         _, root, kernel = gaussian.root
         half = dtrmm(1.0, root, kernel.T, lower=1)
         variance = np.maximum(kernel.diagonal() - np.einsum("ij,ij->j", half, half), 0)
-        return self._update(rows.sites.copy(), gaussian.mean, variance, step)
+        tilted = self._tilt(rows.sites, gaussian.mean, variance)
+        if sweep < 3:  # the prior's sites lag a sweep behind, and would spoil a secant
+            rows, sweep = replace(rows, secants=()), 0
+        return _advance(self, rows, tilted, sweep)
+
+    def sums(self, sites: Floats) -> tuple[Any, Floats]:
+        """No precision matrix, and Z′νᵢ."""
+        return None, sites[:, 1].copy() @ self.Z
 
     def covariance(self, gaussian: Gaussian, columns: Indices) -> Floats:
         """Σ on some columns."""
@@ -234,7 +243,7 @@ class Wide:
         """The rows' part in each coefficient's third cumulant, and last the origin's."""
         prior, root, kernel = gaussian.root
         cross = (np.eye(len(root)) - kernel @ root.T @ root) @ (self.Z * prior)
-        twist = rows.sites[:, 2].copy()
+        twist = rows.tilted[:, 7].copy()
         origin = twist @ (cross @ self.basis.origin) ** 3
         return np.append(sum_of_cubes(twist, cross), origin)
 
@@ -242,11 +251,22 @@ class Wide:
         explained = (root @ (self.Z @ (prior * vector))) @ root
         return prior * (vector - explained @ self.Z)
 
-    def _update(
-        self, sites: Floats, mean: Floats, variance: Floats, step: float
-    ) -> RowSites:
-        error, evidence = update_rows(self.Z @ mean, variance, self.rows, sites, step)
-        return RowSites(sites, None, sites[:, 1].copy() @ self.Z, evidence, error)
+    def _tilt(self, sites: Floats, mean: Floats, variance: Floats) -> Floats:
+        tilted = np.empty((len(sites), 8))
+        tilt_rows(self.Z @ mean, variance, self.rows, sites, tilted)
+        return tilted
 
 
-System = Tall | Wide
+def _advance(
+    system: Tall | Wide, old: RowSites | None, tilted: Floats, sweep: int
+) -> RowSites:
+    sites, secants = (
+        next_sites(old, tilted, sweep) if old else (tilted[:, :2].copy(), ())
+    )
+    evidence = row_evidence(system.rows, sites, tilted)
+    error = np.maximum(np.abs(tilted[:, 2]), np.abs(tilted[:, 3]))
+    error = float((error / np.sqrt(np.maximum(system.rows[:, 2], 1))).max())
+    return RowSites(*system.sums(sites), evidence, error, sites, tilted, secants)
+
+
+System = Tall | Remote | Wide
