@@ -1,5 +1,9 @@
 """How well a model predicts: on its own rows, by resampling, and on new data."""
 
+from .external import evaluate
 from .in_sample import apparent
+from .internal import validate
+from .measures import LABELS
+from .record import Validation
 
-__all__ = ["apparent"]
+__all__ = ["LABELS", "Validation", "apparent", "evaluate", "validate"]

@@ -1,0 +1,148 @@
+"""The forest plot: odds ratios and their credible intervals."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...matrices import Floats, Indices
+from ..coefficients import coefficients, opened
+from ..effects import Group, groups, step
+from ..model import Model
+from ..numbers import exponentials, level_name, significant
+from . import canvas
+from .canvas import DASHES, GREY, INK, PLAIN, Axes, Labels, Size
+
+WIDEST = math.log(1000)  # an interval past this ends in an arrow
+
+
+class _Row(NamedTuple):
+    name: str
+    text: str = ""
+    log_odds: Floats | None = None  # the estimate and its limits
+    style: str = "selected"  # or "forced", "zero", "reference"
+
+
+def forest(
+    model: Model,
+    ax: Axes,
+    *,
+    labels: Labels = None,
+    all: bool = False,
+    level: float = 0.95,
+    top: int = 30,
+) -> Size:
+    """A row for each of the `top` coefficients that are largest when standardised."""
+    canvas.check_top(top)
+    table, solution = opened(model, coefficients(model, all, level)), model.solution
+    numbers = np.column_stack([table.estimate, table.low, table.high])
+    entries = dict(zip(table.columns.tolist(), numbers, strict=True))
+    columns: Indices = table.columns[
+        (solution.free | solution.penalised)[table.columns]
+    ]
+    columns = columns[columns > 0]
+    if not len(columns):
+        return canvas.message(ax, "No predictor was selected: there is no odds ratio.")
+    size = np.where(solution.free, np.inf, np.abs(solution.coef_std))[columns]
+    shown = columns[np.argsort(-size, kind="stable")[:top]]
+    parts = groups(model, table.columns, labels)
+    kept = set(shown.tolist())
+    rows = [row for part in parts for row in _rows(model, part, entries, kept)]
+    names, texts = [row.name for row in rows], [row.text for row in rows]
+    has_limits = not isinstance(model.posterior, str)
+    canvas.frame(ax, "Odds ratio (log scale)")
+    places = canvas.name_rows(ax, names)
+    _marks(ax, rows, places)
+    right = ax.secondary_yaxis("right")
+    right.set_yticks(places, texts, fontsize=canvas.FONT, **PLAIN)
+    right.tick_params(length=0, pad=8)
+    right.spines["right"].set_visible(False)
+    title = f"OR ({level_name(level)} CrI)" if has_limits else "OR"
+    corner = {"xycoords": "axes fraction", "textcoords": "offset points"}
+    ax.annotate(title, (1, 1), (8, 3), fontsize=canvas.FONT, weight="bold", **corner)
+    key = [f"The {top} largest of {len(columns):,} effects"] * (len(columns) > top)
+    key += ["◆ forced in"] * any(row.style == "forced" for row in rows)
+    key += ["○ set to zero"] * any(row.style == "zero" for row in rows)
+    key += ["† in an interaction"] * any("†" in name[-1:] for name in names)
+    canvas.heading(ax, "   ".join(key))
+    width = 3.4 + canvas.inches(names) + canvas.inches([*texts, title])
+    return width, 1.0 + 0.215 * ax.get_ylim()[0]
+
+
+def _rows(
+    model: Model, group: Group, entries: dict[int, Floats], kept: set[int]
+) -> list[_Row]:
+    term = group.term
+    columns = [column for column in group.columns if column in kept]
+    if not columns:
+        return []
+    if not group.has_ratio:
+        return [_Row(canvas.wrapped(group.name), 'see plot("effect")')]
+    part = dict(zip(term.columns, term.labels, strict=True))
+    mark = " †" * group.interacts
+
+    def row(name: str, column: int, indent: str = "") -> _Row:
+        entry = entries[column]
+        size = np.abs(entry[np.isfinite(entry)]).max()
+        per = 1.0 if term.kind == "factor" else step(model, column, size)
+        name = canvas.wrapped(name) + f" (per {significant(per, 1)})" * (per != 1)
+        name = indent + name.replace("\n", "\n" + indent) if indent else name + mark
+        style = "forced" if group.forced else "selected" if entry[0] else "zero"
+        return _Row(name, _text(per * entry), per * entry, style)
+
+    if len(term.columns) == 1:
+        name = group.name
+        if term.reference is not None:
+            name += f": {term.labels[0]} vs {term.reference}"
+        elif term.kind in ("factor", "interaction") and term.labels[0] != term.name:
+            name += f" [{term.labels[0]}]"
+        return [row(name, columns[0])]
+    rows = [_Row(canvas.wrapped(group.name) + mark)]
+    if term.reference is not None:
+        name = "    " + canvas.wrapped(term.reference, lines=1)
+        rows.append(_Row(name, "reference", np.zeros(3), "reference"))
+    return rows + [row(part[column], column, "    ") for column in columns]
+
+
+def _text(log_odds: Floats) -> str:
+    estimate, low, high = log_odds
+    ratio, start, end = exponentials(log_odds.tolist())
+    if np.isnan(low) or np.isnan(high):
+        return ratio
+    if estimate and np.isinf(high if estimate > 0 else low):
+        ratio = "unbounded"
+    if np.isinf(low):
+        return f"{ratio} ({'no limits' if np.isinf(high) else f'below {end}'})"
+    return f"{ratio} ({f'above {start}' if np.isinf(high) else f'{start} to {end}'})"
+
+
+def _marks(ax: Axes, rows: list[_Row], places: Floats) -> None:
+    drawn = [i for i, row in enumerate(rows) if row.log_odds is not None]
+    values = np.array([rows[i].log_odds for i in drawn]).reshape(-1, 3)
+    y, styles = places[drawn], np.array([rows[i].style for i in drawn])
+    seen = np.append(values[np.isfinite(values)], 0).clip(-WIDEST, WIDEST)
+    pad = 0.08 * np.ptp(seen) or 0.5
+    left, right = seen.min() - pad, seen.max() + pad
+    estimate, low, high = np.exp(values.clip(left, right)).T
+    ax.set(xscale="log", xlim=np.exp([left, right]))
+    canvas.plain_log(ax.xaxis, *ax.get_xlim())
+    ax.axvline(1, color=GREY, lw=0.8, ls=DASHES[1])
+    ax.hlines(y, low, high, color=INK, lw=1.2)
+    ink = {"ls": "", "color": INK, "ms": 5, "clip_on": False, "zorder": 3}
+    for arrow, end, cut in (
+        ("<", low, values[:, 1] < left),
+        (">", high, values[:, 2] > right),
+    ):
+        if cut.any():
+            ax.plot(end[cut], y[cut], marker=arrow, **ink)
+    # A coefficient that the data do not bound is set by the prior alone.
+    bounded = ~np.isinf(np.where(values[:, 0] > 0, values[:, 2], values[:, 1]))
+    inside = (left < values[:, 0]) & (values[:, 0] < right) & bounded
+    for style, look in (
+        ("selected", {"marker": "s"}),
+        ("forced", {"marker": "D"}),
+        ("zero", {"marker": "o", "mfc": "white"}),
+        ("reference", {"marker": "s", "ms": 3, "color": GREY}),
+    ):
+        if (chosen := inside & (styles == style)).any():
+            ax.plot(estimate[chosen], y[chosen], **ink | look)

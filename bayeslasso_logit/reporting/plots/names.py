@@ -1,0 +1,18 @@
+"""The names of columns in figures."""
+
+from ...matrices import Indices
+from ..effects import label
+from ..model import Model
+from .canvas import Labels
+
+
+def column_names(model: Model, columns: Indices, labels: Labels) -> list[str]:
+    """Each column as its term's label, with its level where the term has several."""
+    wanted, names = set(columns.tolist()), {}
+    for term in model.design.terms:
+        if not wanted.isdisjoint(term.columns):
+            name = label(term, labels or {})
+            for column, part in zip(term.columns, term.labels, strict=True):
+                whole = len(term.columns) == 1 and term.kind != "factor"
+                names[column] = name if whole else f"{name}: {part}"
+    return [names[column] for column in columns]

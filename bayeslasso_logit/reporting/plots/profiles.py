@@ -1,0 +1,114 @@
+"""Made-up patients: a typical one, with a few variables set to chosen values."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...design import Term
+from ...matrices import Floats, Indices
+from ..model import Model
+
+FEW = 6  # a number with no more values than this is shown like a factor
+CELLS = 4_000_000  # a random part of larger data gives the typical values
+
+
+class Profiles:
+    """The variables of a fit, and its linear predictor as they change."""
+
+    def __init__(self, model: Model, call: str) -> None:
+        self.model = model
+        self.training, self.sample = model.require_rows(call)
+        self.from_matrix = model.design.formula is None
+
+    @cached_property
+    def active(self) -> list[Term]:
+        """The terms with a nonzero coefficient, in the formula's order."""
+        nonzero = set((np.flatnonzero(self.model.solution.coef[1:]) + 1).tolist())
+        return [t for t in self.model.design.terms if not nonzero.isdisjoint(t.columns)]
+
+    @cached_property
+    def terms_of(self) -> dict[str, list[Term]]:
+        """Every variable of the predictors, and the terms that use it."""
+        terms: dict[str, list[Term]] = {}
+        for term in self.model.design.terms:
+            for variable in term.variables:
+                terms.setdefault(variable, []).append(term)
+        return terms
+
+    def observed(self, variable: str) -> pd.Series:
+        """The variable in the training rows."""
+        if not self.from_matrix:
+            return self.training.frame[variable]
+        column = self.sample.X[:, [self.terms_of[variable][0].columns[0] - 1]]
+        return pd.Series(_dense(column)[:, 0])
+
+    def levels(self, variable: str) -> list[Any] | None:
+        """The values of a factor or of a number with few; None for a measurement."""
+        values = self.observed(variable)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            return values.cat.remove_unused_categories().cat.categories.tolist()
+        if values.iloc[:1000].nunique() > FEW or values.nunique() > FEW:
+            return None
+        return sorted(values.unique().tolist())
+
+    def quantiles(self, variable: str, shares: Any) -> Floats:
+        """Values of a measurement that patients have, at these shares of them."""
+        values = self.observed(variable).to_numpy(float)
+        return _quantiles(values[:, None], self.sample.frequencies, shares)[:, 0]
+
+    def matrix(
+        self, changes: Mapping[str, Any], columns: Indices
+    ) -> tuple[Any, Floats | None]:
+        """X and the offset of typical patients with `changes`, arrays of one length."""
+        n = max(map(len, changes.values()), default=1)
+        if not self.from_matrix:
+            data = {name: np.full(n, value) for name, value in self._typical.items()}
+            rows = self.model.design.matrix(data | dict(changes), columns)
+            return rows.X, rows.offset
+        X = np.tile(self._medians(self.sample.X[:, columns - 1]), (n, 1))
+        for variable, values in changes.items():
+            X[:, columns == self.terms_of[variable][0].columns[0]] = np.c_[values]
+        offset = self.sample.offset
+        return X, None if offset is None else self._medians(offset[:, None]).repeat(n)
+
+    @cached_property
+    def _typical(self) -> dict[str, Any]:
+        """The median of each measurement, and the commonest level of each factor."""
+        frame, weights = self.training.frame, self.sample.frequencies
+        numbers = frame.select_dtypes("number")
+        typical = dict(zip(numbers, self._medians(numbers.to_numpy()), strict=True))
+        for name, values in frame.select_dtypes("category").items():
+            commonest = np.bincount(values.cat.codes, weights).argmax()
+            typical[name] = values.cat.categories[commonest]
+        return typical
+
+    def _medians(self, X: Any) -> Floats:
+        n, p = X.shape
+        weights, most = self.sample.frequencies, max(CELLS // max(p, 1), 500)
+        if n > most:
+            rows = np.sort(np.random.default_rng(0).choice(n, most, replace=False))
+            X, weights = X[rows], weights[rows]
+        return _quantiles(_dense(X), weights, [0.5])[0]
+
+
+def shown(value: Any) -> str:
+    """A level, or a number as a tick would print it."""
+    return f"{value:z,.7g}" if isinstance(value, float) else str(value)
+
+
+def _dense(X: Any) -> Floats:
+    dense: Floats = X if isinstance(X, np.ndarray) else X.toarray()
+    return dense
+
+
+def _quantiles(X: Floats, weights: Floats, shares: Any) -> Floats:
+    """A row for each share, with the value of each column that reaches it."""
+    order = X.argsort(axis=0)
+    below = weights[order].cumsum(axis=0)
+    targets = np.asarray(shares) * below[-1:].T
+    places = [c.searchsorted(t) for c, t in zip(below.T, targets, strict=True)]
+    rows = np.array(places, np.intp).reshape(X.shape[1], len(shares)).T
+    return np.take_along_axis(X, np.take_along_axis(order, rows, 0), 0)

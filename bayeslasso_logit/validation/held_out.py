@@ -1,0 +1,126 @@
+"""Cross-validation and leave-one-out: each patient is scored by a fit without them.
+
+Pooling such predictions has a trap. Taking an event out lowers the fitted risks, so an
+event is always scored lower than a non-event just like it, and a model without
+predictors gets an AUC of 0 and a negative slope. Both schemes here avoid it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..matrices import Floats, Indices
+from .kernels import mean_errors, recalibrate
+from .ranking import concordance, ranks, tally
+from .refits import Refit, Study, run
+
+FOLDS = 10
+# With few events a column, a fit without a tenth of the patients is markedly worse.
+FOLDS_WHEN_SCARCE, SCARCE = 20, 5
+
+
+@dataclass(frozen=True, slots=True)
+class HeldOut:
+    """Predictions for rows that their fit has not seen."""
+
+    rows: Indices
+    weights: Floats
+    link: Floats
+    lift: Floats  # the link less the log odds of the rows that were fitted
+
+
+def folds_for(study: Study) -> int:
+    """The number of folds, which is at most as many as can hold both outcomes."""
+    rarer = study.patients.rarer
+    scarce = rarer < SCARCE * study.sample.X.shape[1]
+    return min(FOLDS_WHEN_SCARCE if scarce else FOLDS, rarer)
+
+
+def cross_validate(
+    study: Study, n: int, n_jobs: int
+) -> tuple[list[Refit | str], Floats]:
+    """At least `n` refits in whole repeats, and the measures of each repeat."""
+    repeats = run(_repeat, study, -(-n // folds_for(study)), n_jobs)
+    refits = [refit for refits, _ in repeats for refit in refits]
+    return refits, np.array([measures for _, measures in repeats])
+
+
+def leave_one_out(study: Study, n_jobs: int) -> tuple[list[Refit | str], Floats]:
+    """A refit without each unit, and one row of measures."""
+    results = run(_without, study, len(study.patients), n_jobs)
+    refits = [refit for refit, _ in results]
+    parts = [part for _, part in results if part is not None]
+    if not parts:
+        return refits, np.full((1, 5), np.nan)
+    held = _joined(parts)
+    y = study.sample.y[held.rows]
+    rank = ranks(held.lift)
+    right, pairs = concordance(*tally(rank, y, held.weights))
+    # Patients whom the model cannot tell apart stay tied.
+    alike = ranks(study.sample.link(study.solution.coef))[held.rows]
+    right_alike, pairs_alike = _within(alike, rank, y, held.weights)
+    right += pairs_alike / 2 - right_alike
+    return refits, _measures(right, pairs, held, y)[None]
+
+
+def _repeat(study: Study, number: int) -> tuple[list[Refit | str], Floats]:
+    refits, parts = [], []
+    for held in study.patients.folds(folds_for(study), study.random(number)):
+        rows = np.flatnonzero(held)
+        refit, part = _predict(study, study.patients.weights - held, rows, held[rows])
+        refits.append(refit)
+        parts += [] if part is None else [part]
+    if not parts:
+        return refits, np.full(5, np.nan)
+    joined = _joined(parts)
+    y = study.sample.y[joined.rows]
+    # Only patients of one fold are compared: they were scored by the same model.
+    fold = np.repeat(range(len(parts)), [len(part.rows) for part in parts])
+    right, pairs = _within(fold, ranks(joined.link), y, joined.weights)
+    return refits, _measures(right, pairs, joined, y)
+
+
+def _without(study: Study, number: int) -> tuple[Refit | str, HeldOut | None]:
+    kept, rows = study.patients.leave_out(number)
+    return _predict(study, kept, rows, study.patients.weights[rows])
+
+
+def _predict(
+    study: Study, kept: Floats, rows: Indices, weights: Floats
+) -> tuple[Refit | str, HeldOut | None]:
+    refit, link = study.refit(kept)
+    if isinstance(refit, str) or link is None:
+        return refit, None
+    y, base = study.sample.y, refit.coef[0]
+    constant = len(refit.columns) == 0 and study.sample.offset is None
+    if study.solution.settings.intercept and not constant:
+        base = np.log((kept @ y) / (kept @ (1 - y)))
+    return refit, HeldOut(rows, weights, link[rows], link[rows] - base)
+
+
+def _joined(parts: list[HeldOut]) -> HeldOut:
+    fields = zip(*((p.rows, p.weights, p.link, p.lift) for p in parts), strict=True)
+    return HeldOut(*map(np.concatenate, fields))
+
+
+def _within(
+    stratum: Indices, rank: Indices, y: Floats, weights: Floats
+) -> tuple[float, float]:
+    """`concordance` over the pairs that share a stratum."""
+    # Ranking by stratum first orders every other pair by its strata alone.
+    nested = np.unique(stratum * (rank.max() + 1) + rank, return_inverse=True)[1]
+    events, others = tally(stratum, y, weights)
+    pairs = float(events @ others)
+    between = concordance(events, others)[0] - pairs / 2
+    return concordance(*tally(nested, y, weights))[0] - between, pairs
+
+
+def _measures(right: float, pairs: float, held: HeldOut, y: Floats) -> Floats:
+    return np.array(
+        [
+            right / pairs if pairs else np.nan,
+            *mean_errors(held.link, y, held.weights),
+            recalibrate(held.lift, y, held.weights, True)[0],
+            recalibrate(held.link, y, held.weights, False)[0],
+        ]
+    )

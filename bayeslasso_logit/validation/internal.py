@@ -1,0 +1,207 @@
+"""Internal validation: check the request, resample, and say what was found."""
+
+from collections import Counter
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..design import Training
+from ..errors import BlogitError, check_choice, warn
+from ..matrices import Floats, Indices, Sample
+from ..solvers import Solution
+from .bootstrap import bootstrap
+from .grouping import grouping
+from .held_out import cross_validate, folds_for, leave_one_out
+from .in_sample import risk_of
+from .measures import AUC, LABELS, SLOPE, measure
+from .patients import patients_of
+from .ranking import ranks
+from .record import COLUMNS, METHODS, Validation
+from .refits import Refit, Study
+from .stability import Ensemble, selection
+
+MOST_REFITS = 100_000
+
+
+def validate(
+    training: Training,
+    sample: Sample,
+    solution: Solution,
+    *,
+    method: str = "bootstrap",
+    n: int = 200,
+    seed: int = 0,
+    groups: Any = None,
+    n_jobs: int = 1,
+) -> Validation:
+    """Repeat the whole fit on resamples, to correct the apparent measures."""
+    _check(method, n, seed, n_jobs)
+    patients = patients_of(sample, _codes(training, groups))
+    unit = "patient" if groups is None else "group"
+    if patients.rarer < 2:
+        raise BlogitError(
+            f"One of the two outcomes occurs in a single {unit}, so no resample can "
+            f"both learn it and test it. validate() needs each in two {unit}s or more."
+        )
+    if method == "loo" and len(patients) > MOST_REFITS:
+        raise BlogitError(
+            f'method="loo" would refit {len(patients):,} times, and the limit is '
+            f'{MOST_REFITS:,}. Use method="cv", which is as accurate at this size.'
+        )
+    link = sample.link(solution.coef)
+    refill = training.refill if training.attrition.imputed else None
+    study = Study(sample, solution, patients, refill, risk_of(link), int(seed))
+    rank = ranks(link)
+    apparent = measure(link, sample.y, patients.weights, rank)
+
+    notes: list[str] = []
+    if method == "loo":
+        tried, estimates = leave_one_out(study, n_jobs)
+        text = f"Performance was estimated by leaving out one {unit} at a time."
+    elif method == "cv":
+        tried, estimates = cross_validate(study, n, n_jobs)
+        text = f"Performance was estimated by {_folds(study, estimates)}."
+    else:
+        tried, optimism = bootstrap(study, n, n_jobs)
+        estimates = optimism.corrected(apparent)
+        text = f"Performance was corrected for optimism with {n:,} bootstrap samples."
+    refits = _succeeded(tried, "refits", notes)
+    if method != "bootstrap":
+        notes.append(
+            "These refits share nearly all their patients, so they understate how much "
+            "the selection and the risks vary. The bootstrap measures that."
+        )
+    elif doubt := _empty(solution) or optimism.doubt(apparent):
+        method = "cv"
+        folds, estimates = cross_validate(study, n, n_jobs)
+        _succeeded(folds, "folds", notes)
+        text = (
+            f"Performance was estimated by {_folds(study, estimates)}. The optimism "
+            f"bootstrap was set aside because {doubt}. Selection frequencies and the "
+            f"stability of risks are from {n:,} bootstrap samples."
+        )
+    corrected = _average(estimates, apparent, constant=not rank.any(), notes=notes)
+    table = np.column_stack([apparent, apparent - corrected, corrected])
+    return Validation(
+        table=pd.DataFrame(table, list(LABELS), COLUMNS),
+        selection=selection(training.design, refits),
+        instability=float(np.mean([refit.moved for refit in refits])),
+        method=method,
+        n=len(tried),
+        n_failed=len(tried) - len(refits),
+        n_empty=sum(refit.empty for refit in refits),
+        seed=int(seed),
+        description=f"{text} {_repeated(study, groups)}",
+        notes=tuple(notes),
+        ensemble=Ensemble(training, sample, solution.coef, refits),
+    )
+
+
+def _check(method: str, n: Any, seed: Any, n_jobs: Any) -> None:
+    def whole(value: Any) -> bool:
+        return isinstance(value, Integral) and not isinstance(value, bool)
+
+    check_choice("method", method, METHODS)
+    if not (whole(n) and 1 <= n <= MOST_REFITS):
+        raise BlogitError(
+            f"n={n!r} is not a number of refits. Give a whole number from 1 to "
+            f"{MOST_REFITS:,}, such as 200."
+        )
+    if not (whole(seed) and seed >= 0):
+        raise BlogitError(f"seed={seed!r} cannot be used. Give a whole number from 0.")
+    if not (whole(n_jobs) and n_jobs != 0):
+        raise BlogitError(
+            f"n_jobs={n_jobs!r} is not a number of workers. Give 1 or more, or -1 for "
+            "every core."
+        )
+
+
+def _codes(training: Training, groups: Any) -> Indices | None:
+    """The groups numbered from 0."""
+    if groups is None:
+        return None
+    codes = grouping("groups", training.column(groups)).codes
+    if (codes < 0).any():
+        name = f"groups={groups!r}" if isinstance(groups, str) else "groups"
+        raise BlogitError(
+            f"{name} is missing for {(codes < 0).sum():,} of the rows used. Give each "
+            "row its group, or drop those rows before fitting."
+        )
+    return codes
+
+
+def _empty(solution: Solution) -> str | None:
+    if solution.n_nonzero or not solution.penalised.any():
+        return None
+    return "no predictor was selected, and repeated rows make noise look like signal"
+
+
+def _succeeded(tried: list[Refit | str], noun: str, notes: list[str]) -> list[Refit]:
+    """The refits that worked. The others are noted by their commonest cause."""
+    causes = Counter(refit for refit in tried if isinstance(refit, str))
+    if causes:
+        failed, cause = causes.total(), causes.most_common(1)[0][0]
+        if failed == len(tried):
+            raise BlogitError(f"All {failed:,} {noun} failed. {cause}")
+        notes.append(
+            f"{failed:,} of {len(tried):,} {noun} failed and are left out of the "
+            f"measures. The commonest cause: {cause}"
+        )
+        if failed > len(tried) / 10:
+            warn(notes[-1])
+    return [refit for refit in tried if isinstance(refit, Refit)]
+
+
+def _average(
+    estimates: Floats, apparent: Floats, constant: bool, notes: list[str]
+) -> Floats:
+    """The mean of each measure where it exists, noting where it does not."""
+    exists = np.isfinite(estimates)
+    counts = exists.sum(axis=0)
+    mean = np.where(exists, estimates, 0).sum(axis=0) / np.where(counts, counts, np.nan)
+    if constant:
+        mean[AUC], mean[SLOPE] = 0.5, np.nan
+        notes.append(
+            "The model gives every patient the same risk, so its AUC is 0.5 on any "
+            "data, and it has no calibration slope."
+        )
+        return mean
+    if np.isnan(apparent[SLOPE]):
+        notes.append(
+            "There is no apparent calibration slope: the fitted risks separate the "
+            "outcomes, so it would be infinite."
+        )
+    if not counts[AUC]:
+        notes.append("There is no corrected AUC: no fold held both outcomes.")
+    scored = exists.any(axis=1).sum()
+    if counts[SLOPE] < scored:
+        notes.append(
+            f"The calibration slope does not exist in {scored - counts[SLOPE]:,} of "
+            f"{scored:,} rounds, whose risks were constant or separated the outcomes. "
+            + ("It is the mean of the others." if counts[SLOPE] else "None is given.")
+        )
+    return mean
+
+
+def _folds(study: Study, repeats: Floats) -> str:
+    times = "" if len(repeats) == 1 else f", repeated {len(repeats):,} times"
+    return f"stratified {folds_for(study)}-fold cross-validation{times}"
+
+
+def _repeated(study: Study, groups: Any) -> str:
+    solution, settings = study.solution, study.solution.settings
+    selects = settings.lam != 0 and bool(solution.penalised.any())
+    steps = {
+        "the imputation": study.refill is not None,
+        "the standardising": selects and settings.standardize,
+        "the choice of λ": selects and settings.lam is None,
+        "the selection": selects,
+    }
+    done = ", ".join(step for step, taken in steps.items() if taken)
+    text = f"Each refit repeated {done}{' and ' if done else ''}the estimation."
+    if groups is None:
+        return text
+    name = f"value of {groups}" if isinstance(groups, str) else "group"
+    return f"{text} The rows of each {name} were kept together."

@@ -1,0 +1,82 @@
+"""The five measures of a set of predictions, and their confidence intervals."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from ..matrices import Floats, Indices
+from .in_sample import risk_of
+from .kernels import mean_errors, recalibrate
+from .ranking import auc, ranks, tally
+
+LABELS = {
+    "auc": "AUC",
+    "brier": "Brier score",
+    "log_loss": "Log-loss",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
+}
+AUC, BRIER, LOG_LOSS, SLOPE, INTERCEPT = range(5)
+TAIL = 0.025
+Z = NormalDist().inv_cdf(1 - TAIL)
+
+
+def measure(link: Floats, y: Floats, weights: Floats, rank: Indices) -> Floats:
+    """The measures in the order of LABELS, with NaN for one that does not exist."""
+    return np.array(
+        [
+            auc(*tally(rank, y, weights)),
+            *mean_errors(link, y, weights),
+            recalibrate(link, y, weights, True)[0],
+            recalibrate(link, y, weights, False)[0],
+        ]
+    )
+
+
+def with_intervals(link: Floats, y: Floats, weights: Floats) -> Floats:
+    """A row a measure: the estimate, its standard error and its 95% limits."""
+    loss = np.logaddexp(0, np.where(y == 1, -link, link))
+    rows = [
+        auc_interval(*tally(ranks(link), y, weights)),
+        _mean_interval((y - risk_of(link)) ** 2, weights, 1),
+        _mean_interval(loss, weights, np.inf),
+    ]
+    for slope in (True, False):
+        estimate, variance = recalibrate(link, y, weights, slope)
+        error = np.sqrt(variance)
+        rows.append((estimate, error, estimate - Z * error, estimate + Z * error))
+    return np.array(rows)
+
+
+def auc_interval(events: Floats, others: Floats) -> tuple[float, float, float, float]:
+    """The AUC of a tally, DeLong's standard error, and limits on the logit scale."""
+    area, n1, n0 = auc(events, others), events.sum(), others.sum()
+    if min(n1, n0) <= 1:
+        return area, np.nan, np.nan, np.nan
+    if min(area, 1 - area) < 1e-14:
+        # DeLong's error is 0 here. But min(n1, n0) independent pairs were all ordered
+        # the same way, which bounds the chance that one pair is.
+        bound = TAIL ** (1 / min(n1, n0))
+        return (1.0, np.nan, bound, 1.0) if area > 0.5 else (0.0, np.nan, 0, 1 - bound)
+    beaten = (others.cumsum() - others / 2) / n0
+    beaten_by = 1 - (events.cumsum() - events / 2) / n1
+    error = np.sqrt(
+        events @ (beaten - area) ** 2 / (n1 * (n1 - 1))
+        + others @ (beaten_by - area) ** 2 / (n0 * (n0 - 1))
+    )
+    half = Z * error / (area * (1 - area))
+    low, high = risk_of(np.log(area / (1 - area)) + np.array([-half, half]))
+    return area, error, low, high
+
+
+def _mean_interval(
+    values: Floats, weights: Floats, most: float
+) -> tuple[float, float, float, float]:
+    """A mean of positive, skewed values, with limits on the log scale."""
+    n = weights.sum()
+    mean = weights @ values / n
+    if n <= 1 or mean == 0:
+        return mean, np.nan, np.nan, np.nan
+    error = np.sqrt(weights @ (values - mean) ** 2 / (n * (n - 1)))
+    factor = np.exp(min(Z * error / mean, 700))
+    return mean, error, mean / factor, min(mean * factor, most)

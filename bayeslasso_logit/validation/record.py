@@ -1,0 +1,146 @@
+"""The result of `validate()`."""
+
+import math
+import textwrap
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from ..errors import BlogitError, check_choice
+from .measures import LABELS
+from .stability import Ensemble
+
+METHODS = ("bootstrap", "cv", "loo")
+COLUMNS = ["apparent", "optimism", "corrected"]
+TERMS_SHOWN = 15
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation:
+    """How a model can be expected to perform on new patients. It prints as a table.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The rows ``auc``, ``brier``, ``log_loss``, ``calibration_slope`` and
+        ``calibration_intercept``; the columns ``apparent``, ``optimism`` and
+        ``corrected``. NaN marks a measure that does not exist, and `notes` says why.
+    selection : Series
+        The share of the refits that kept each term, highest first.
+    instability : float
+        The mean absolute difference between a patient's fitted and refitted risk.
+    method : str
+        What corrected the measures. It is "cv" where the bootstrap would flatter.
+    n, n_failed, n_empty : int
+        The refits asked for, those that failed, and those that selected nothing.
+    description : str
+        What was done, in sentences for a methods section.
+
+    Examples
+    --------
+    >>> from bayeslasso_logit import blogit, dataset
+    >>> checked = blogit("died ~ .", dataset("heart_failure")).validate(n=20)
+    >>> float(checked.selection["ejection_fraction"])
+    1.0
+    """
+
+    table: pd.DataFrame
+    selection: pd.Series
+    instability: float
+    method: str
+    n: int
+    n_failed: int
+    n_empty: int
+    seed: int
+    description: str
+    notes: tuple[str, ...]
+    ensemble: Ensemble | None = field(default=None)
+
+    @cached_property
+    def stability(self) -> pd.DataFrame:
+        """A row a patient: the fitted risk, and how the refits differ from it.
+
+        ``low`` and ``high`` enclose the middle 95% of the refitted risks.
+        """
+        if self.ensemble is None:
+            raise BlogitError(
+                "stability has a row for each patient, and a saved model holds none. "
+                "Use instability, its mean, or fit and validate the model again."
+            )
+        return self.ensemble.risks()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the patients' rows, as plain JSON values."""
+        rows = self.table.to_numpy().tolist()
+        return {
+            "table": [[v if math.isfinite(v) else None for v in row] for row in rows],
+            "terms": self.selection.index.tolist(),
+            "frequencies": self.selection.tolist(),
+            "instability": self.instability,
+            "method": self.method,
+            "counts": [self.n, self.n_failed, self.n_empty],
+            "seed": self.seed,
+            "description": self.description,
+            "notes": list(self.notes),
+        }
+
+    @staticmethod
+    def from_dict(saved: dict[str, Any]) -> "Validation":
+        """Rebuild what `to_dict` wrote."""
+        check_choice("method", saved["method"], METHODS)
+        terms = pd.Index(list(map(str, saved["terms"])), name="term")
+        n, n_failed, n_empty = map(int, saved["counts"])
+        return Validation(
+            pd.DataFrame(saved["table"], list(LABELS), COLUMNS, dtype=float),
+            pd.Series(saved["frequencies"], terms, dtype=float, name="frequency"),
+            float(saved["instability"]),
+            saved["method"],
+            n,
+            n_failed,
+            n_empty,
+            int(saved["seed"]),
+            str(saved["description"]),
+            tuple(map(str, saved["notes"])),
+        )
+
+    def __repr__(self) -> str:
+        from tabulate import tabulate
+
+        layout: dict[str, Any] = {"colalign": ["left", *["right"] * 3]}
+        table = tabulate(self._cells(), self._header(), disable_numparse=True, **layout)
+        lines = [textwrap.fill(text, 88) for text in (self.description, *self._facts())]
+        return "\n\n".join([lines[0], table, *lines[1:]])
+
+    def _repr_html_(self) -> str:
+        from tabulate import tabulate
+
+        table = tabulate(self._cells(), self._header(), "html", disable_numparse=True)
+        lines = [
+            f"<p>{escape(text)}</p>" for text in (self.description, *self._facts())
+        ]
+        return "\n".join([lines[0], table, *lines[1:]])
+
+    def _header(self) -> list[str]:
+        return ["", *map(str.capitalize, COLUMNS)]
+
+    def _cells(self) -> list[list[str]]:
+        return [
+            [name, *("–" if math.isnan(value) else f"{value:z.3f}" for value in row)]
+            for name, row in zip(LABELS.values(), self.table.to_numpy(), strict=True)
+        ]
+
+    def _facts(self) -> list[str]:
+        facts = [
+            f"Of {self.n:,} refits, {self.n_failed:,} failed and {self.n_empty:,} "
+            "selected no predictor. A patient's refitted risk differs from the fitted "
+            f"one by {100 * self.instability:.2g} percentage points on average."
+        ]
+        shown = self.selection.iloc[:TERMS_SHOWN]
+        if len(shown):
+            more = len(self.selection) - len(shown)
+            names = ", ".join(f"{name} {share:.0%}" for name, share in shown.items())
+            facts.append(f"Selected: {names}{f' and {more:,} more' if more else ''}.")
+        return [*facts, *self.notes]

@@ -1,0 +1,103 @@
+"""One refit of the whole procedure, and many of them on joblib's workers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..errors import BlogitError
+from ..matrices import Floats, Indices, Sample
+from ..runtime import progress
+from ..solvers import Solution, fit
+from .in_sample import risk_of
+from .patients import Clusters, Counts
+
+Result = TypeVar("Result")
+BATCHES_PER_WORKER = 8  # the data travel with each batch
+
+
+@dataclass(frozen=True, slots=True)
+class Refit:
+    """What is kept of a refit: nothing that grows with the rows."""
+
+    columns: Indices  # the nonzero ones, without the intercept
+    coef: Floats  # the intercept, then those columns
+    empty: bool  # no penalised column was selected
+    moved: float  # the mean absolute difference from the fitted risks
+
+
+@dataclass(frozen=True, slots=True)
+class Study:
+    """All that a worker needs. `refill` relearns the imputation from row weights."""
+
+    sample: Sample
+    solution: Solution
+    patients: Clusters | Counts
+    refill: Callable[[Floats], Any] | None
+    risk: Floats  # as fitted
+    seed: int
+
+    def random(self, number: int) -> np.random.Generator:
+        """A stream for one resample, whichever worker draws it."""
+        return np.random.default_rng([self.seed, number])
+
+    def refit(self, weights: Floats) -> tuple[Refit, Floats] | tuple[str, None]:
+        """Fit under these row weights, and give every row's link; or say why not."""
+        sample, everyone = self.sample, self.patients.weights
+        if not (weights @ sample.y and weights @ (1 - sample.y)):
+            return "The resample held only one of the two outcomes.", None
+        try:
+            X = sample.X if self.refill is None else self.refill(weights)
+            resample = Sample(X, sample.y, weights, sample.offset)
+            solution = fit(resample, self.solution.settings, self.solution)
+        except BlogitError as error:
+            return str(error), None
+        if not solution.converged:
+            return "The fit did not converge.", None
+        link = resample.link(solution.coef)
+        columns = np.flatnonzero(solution.coef[1:]) + 1
+        coef = np.append(solution.coef[0], solution.coef[columns])
+        empty = solution.n_nonzero == 0 and bool(solution.penalised.any())
+        moved = everyone @ np.abs(risk_of(link) - self.risk) / everyone.sum()
+        return Refit(columns, coef, empty, float(moved)), link
+
+
+def run(
+    task: Callable[[Study, int], Result], study: Study, count: int, n_jobs: int
+) -> list[Result]:
+    """`task(study, number)` for each number below `count`, in order, with a bar."""
+    return list(progress(_results(task, study, count, n_jobs), "Validating", count))
+
+
+def _results(
+    task: Callable[[Study, int], Result], study: Study, count: int, n_jobs: int
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    workers = effective_n_jobs(n_jobs)
+    with _pools().limit(limits=1):
+        if workers == 1:
+            yield from (task(study, number) for number in range(count))
+            return
+        batches = np.array_split(range(count), min(count, BATCHES_PER_WORKER * workers))
+        # Copy-on-write maps: read-only arrays would compile every kernel again.
+        parallel = Parallel(n_jobs, return_as="generator", mmap_mode="c")
+        for batch in parallel(delayed(_batch)(task, study, b) for b in batches):
+            yield from batch
+
+
+def _batch(
+    task: Callable[[Study, int], Result], study: Study, numbers: Indices
+) -> list[Result]:
+    with _pools().limit(limits=1):
+        return [task(study, int(number)) for number in numbers]
+
+
+@cache
+def _pools() -> Any:
+    """BLAS's thread pools. One thread is faster here, and sums in the same order."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
