@@ -28,7 +28,7 @@ from .records import (
     Training,
     zero_rows,
 )
-from .variables import NUMERIC, occurring, settle, shown, tally
+from .variables import as_numbers, occurring, settle, shown, tally
 
 
 def from_arrays(
@@ -68,7 +68,8 @@ def from_arrays(
         labels = (True, False) if y.dtype.kind == "b" else (1, 0)
         design = ArrayDesign(outcome, *labels, (), {}, width, names, offset is not None)
         arrays = X, binary, weights, offset
-        return ArrayTraining(design, *arrays, forced, Attrition(n), None, index, None)
+        attrition = Attrition(n, weighted=weights is not None)
+        return ArrayTraining(design, *arrays, forced, attrition, None, index, None)
 
     column = read(outcome, vector("y", y, n), exact=True)
     seen = tally(column)
@@ -85,7 +86,7 @@ def from_arrays(
     if missing != "impute":
         lacking |= {names_of[j]: mask for j, mask in holes.items()}
     rows, losses = usable(n, lacking, weights, width + 1 + (offset is not None))
-    notes += losses.report(missing)
+    losses.check(missing)
     if rows is not None:
         X, classes = X[rows], classes[rows]
         weights, offset = (None if v is None else v[rows] for v in (weights, offset))
@@ -107,8 +108,7 @@ def from_arrays(
     design = ArrayDesign(
         outcome, event, non_event, tuple(notes), fills, width, names, offset is not None
     )
-    used = {name: fills[name] for name in imputed}
-    attrition = Attrition(n, losses.dropped, losses.missing, imputed, used)
+    attrition = losses.attrition(weights is not None, imputed, fills)
     arrays = X, indicator(outcome, classes, non_event, event), weights, offset
     return ArrayTraining(design, *arrays, forced, attrition, rows, index, unfilled)
 
@@ -155,8 +155,8 @@ class ArrayDesign(Design):
     def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
         if not _has_names(new):
             raise BlogitError(
-                f"The new data must be a frame with the outcome {self.outcome!r} and the "
-                f"columns {shown(self.variables)}."
+                f"The new data must be a frame with the outcome {self.outcome!r} and "
+                f"the columns {shown(self.variables)}."
             )
         column = read(self.outcome, Table(new).array(self.outcome))
         y = indicator(self.outcome, column, self.non_event, self.event)
@@ -206,7 +206,7 @@ class ArrayDesign(Design):
 
 @dataclass(frozen=True, eq=False)
 class ArrayTraining(Training):
-    """`labels` is a frame's index; `unfilled` is X before imputation, if it had gaps."""
+    """`labels` is a frame's index; `unfilled` is X before any imputation."""
 
     design: ArrayDesign
     labels: pd.Index | None
@@ -282,7 +282,7 @@ def _as_matrix(
         return _stacked(table, table.names), names, table.index
     index = X.index if isinstance(X, pd.Series) and not one_row else None
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
         array = np.asarray(X)
         if array.dtype.kind not in "biufO" or array.ndim not in (1, 2):
@@ -300,13 +300,13 @@ def _as_matrix(
 
 def _stacked(table: Table, names: list[str]) -> Floats:
     frame = table.data
-    if isinstance(frame, pd.DataFrame) and names == table.names:
-        if set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
-            return _as_matrix(frame.to_numpy())[0]  # a view, if the frame is one block
+    entire = isinstance(frame, pd.DataFrame) and names == table.names
+    if entire and set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
+        return _as_matrix(frame.to_numpy())[0]  # a view, if the frame is one block
     X = np.empty((len(names), table.n))
     for row, (name, column) in zip(X, table.read(names, ()).items(), strict=True):
         try:
-            row[:] = NUMERIC.conform(name, column)
+            row[:] = as_numbers(name, column)
         except BlogitError as error:
             raise BlogitError(f"{error} For categories, use a formula.") from error
     return X.T
@@ -322,7 +322,7 @@ def _binary(y: Any, n: int) -> Floats | None:
 
 
 def _offset(values: Any, n: int) -> Floats:
-    offset: Any = NUMERIC.conform("offset", read("offset", vector("offset", values, n)))
+    offset = as_numbers("offset", read("offset", vector("offset", values, n)))
     check_finite("offset", offset)
     return np.ascontiguousarray(offset)
 
@@ -337,8 +337,8 @@ def _forced(force: Any, names: tuple[str, ...] | None, width: int) -> tuple[int,
         whole = isinstance(place, int | np.integer) and not isinstance(place, bool)
         if not whole or not 0 <= place < width:  # type: ignore[operator]
             raise BlogitError(
-                f"force= has {item!r}, which is not a column of X. Give positions from 0 "
-                f"to {width - 1}, or names among {shown(_names(names, width))}."
+                f"force= has {item!r}, which is not a column of X. Give positions "
+                f"from 0 to {width - 1}, or names among {shown(_names(names, width))}."
             )
         columns.add(int(place) + 1)  # type: ignore[arg-type]
     return tuple(sorted(columns))

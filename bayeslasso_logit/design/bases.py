@@ -1,4 +1,4 @@
-"""Splines and polynomials, all held in one form: a polynomial between each two knots."""
+"""Splines and polynomials, all in one form: a polynomial between each two knots."""
 
 from dataclasses import dataclass
 from math import comb
@@ -39,7 +39,7 @@ class Basis:
         return columns
 
     def expression(self, column: int, x: str) -> str:
-        """One column as a polynomial, plus a truncated power for each change at a knot."""
+        """A column as a polynomial, plus a truncated power for each jump at a knot."""
         coef = self.coef[column]
 
         def shifted(knot: float) -> str:
@@ -56,7 +56,7 @@ class Basis:
             )
             parts += [
                 (jumps[power], f"max({shifted(knot)}, 0)", power)
-                for power in np.flatnonzero(np.abs(jumps) > noise)
+                for power in np.flatnonzero(np.abs(jumps) > noise).tolist()
             ]
         text = ""
         for value, base, power in parts:
@@ -79,6 +79,7 @@ def natural_spline(knots: Floats) -> Basis:
     coef = _b_splines(knots, 3)[1:]
     at_end = coef[:, :, -1] @ _shift(knots[-1] - knots[-2], 4).T
     curvature = np.column_stack([coef[:, 2, 0], at_end[:, 2]])
+    curvature[:-3, 1] = 0  # exactly, or rounding would choose the basis's orientation
     free = np.linalg.qr(curvature, mode="complete")[0][:, 2:]
     return _with_tails(knots, np.tensordot(free.T, coef, 1))
 
@@ -155,7 +156,7 @@ def _sizes(coef: Floats, knots: Floats) -> Floats:
 
 
 def _b_splines(knots: Floats, degree: int) -> Floats:
-    """The Cox–de Boor recursion, on polynomials: [spline, power, piece between knots]."""
+    """The Cox–de Boor recursion on polynomials: [spline, power, inner piece]."""
     t = np.r_[[knots[0]] * degree, knots, [knots[-1]] * degree]
     pieces = len(knots) - 1
     coef = np.zeros((len(t) - 1, degree + 1, pieces))

@@ -1,4 +1,4 @@
-"""The frozen columns of each term, and the one routine that turns them into a matrix."""
+"""The frozen columns of each term, and the routine that makes them a matrix."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -173,7 +173,7 @@ def _entries(
     targets: Indices,
     spare: int,
 ) -> Iterator[tuple[Any, Any]]:
-    """For each value that a row holds: its column (one, or one a row) and the values."""
+    """For each entry of a row: its column (one, or one a row) and its values."""
     start = 0
     known: dict[tuple[str, int], Any] = {}  # interactions use a factor many times
     for block, size in zip(blocks, widths, strict=True):
@@ -183,7 +183,8 @@ def _entries(
             start += 1
             continue
         # `cells` lists the columns of every combination of levels; −1 has none.
-        stride, cell, cells = 1, None, np.zeros(1, np.intp)
+        cell: Any = None
+        stride, cells = 1, np.zeros(1, np.intp)
         products: list[tuple[int, Any]] = [(0, None)]
         for factor in block:
             key = factor.name, factor.width

@@ -9,7 +9,7 @@ from ..errors import BlogitError, listing, warn
 from .expressions import Node, Scope, children
 from .frames import Column, Labels, as_labels, gaps, quoted, whole
 from .outcome import frequencies
-from .records import Floats, Functions, Indices, Level, Mask
+from .records import Attrition, Floats, Functions, Indices, Level, Mask
 from .spreads import spread_of
 from .variables import NUMERIC, Variable, shown
 
@@ -47,7 +47,7 @@ def check_finite(name: str, values: Floats) -> None:
 
 
 def typical(column: Column, weights: Floats | None, category: bool) -> Level | None:
-    """The median, or the mode of categories and of 0/1; None if nothing was observed."""
+    """The median, or the mode of categories and of 0/1; None if all is missing."""
     seen = ~gaps(column) if weights is None else ~gaps(column) & (weights > 0)
     if not seen.any():
         return None
@@ -91,8 +91,15 @@ class Losses:
             {v: self.missing.get(v, 0) + other.missing.get(v, 0) for v in names},
         )
 
-    def report(self, policy: str) -> list[str]:
-        """Refuse or warn as the policy asks, and return notes for the summary."""
+    def attrition(
+        self, weighted: bool, imputed: dict[str, int], fills: Mapping[str, Level]
+    ) -> Attrition:
+        used = {name: fills[name] for name in imputed}
+        lost = self.dropped, self.missing
+        return Attrition(self.given, *lost, imputed, used, self.weightless, weighted)
+
+    def check(self, policy: str) -> None:
+        """Refuse or warn, as the policy asks."""
         worst = sorted(self.missing, key=self.missing.__getitem__, reverse=True)
         lost = (
             f"{self.dropped:,} of {self.given:,} rows have missing values, in "
@@ -113,8 +120,6 @@ class Losses:
             raise BlogitError(f"There are no rows to fit. {why}")
         if self.dropped - self.blank > (self.given - self.blank) / 10:
             warn(f"{lost} They were dropped. {remedy}.")
-        note = f"Rows that count for no patient were left out: {self.weightless:,}."
-        return [note] if self.weightless else []
 
 
 def usable(
@@ -187,7 +192,7 @@ class Selector:
             places, sides = np.nonzero(counts)
             empty = len(rows) - int(np.count_nonzero(counts.any(axis=1)))
             losses = replace(losses, weightless=losses.weightless + empty)
-            rows, events = rows[places], 1.0 - sides
+            rows, events = rows[places], (sides == 0).astype(np.float64)
             weights = counts[places, sides] * (1 if weights is None else weights[rows])
         elif rows is not None and weights is not None:
             weights = weights[rows]

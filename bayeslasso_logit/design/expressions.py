@@ -7,6 +7,7 @@ Besides those of FUNCTIONS, the operations are ("text", string), ("list", *nodes
 
 import keyword
 import operator
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -17,7 +18,7 @@ import pandas as pd
 from ..errors import BlogitError
 from .frames import Column, Labels, as_array, as_labels, gaps, read, tidy, whole
 from .records import Floats, Functions, Level
-from .variables import NUMERIC, Variable, shown
+from .variables import Variable, as_numbers, shown
 
 Node: TypeAlias = Any
 
@@ -64,11 +65,15 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], str]] = {
     "pmin": (np.minimum, "min({}, {})"),
     "exp2": (np.exp2, "(2 ** {})"),
     "exp10": (lambda x: np.power(10.0, x), "(10 ** {})"),
+    "floor": (np.floor, "floor({})"),
+    "ceil": (np.ceil, "ceil({})"),
+    "sin": (np.sin, "sin({})"),
+    "cos": (np.cos, "cos({})"),
     "sign": (np.sign, "(({0} > 0) - ({0} < 0))"),
     "round": (lambda x, digits: np.round(x, int(digits)), "round({}, {})"),
     **{
         name: (getattr(np, name), f"{name}({{}})")
-        for name in ["log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "abs", "floor", "ceil", "sin", "cos", "tan", "tanh"]
+        for name in ("log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "abs")
     },
 }
 ARITY = {
@@ -108,6 +113,7 @@ def render(node: Node) -> str:
     """A node as Python for one patient, needing no further brackets."""
     if isinstance(node, str):
         plain = node.isidentifier() and not keyword.iskeyword(node)
+        plain = plain and unicodedata.is_normalized("NFKC", node)  # Python respells µ
         taken = node in FUNCTIONS or node in ("max", "min", "bool")
         return node if plain and not taken else f"`{node}`"
     if isinstance(node, float):
@@ -202,7 +208,7 @@ class Scope:
         if isinstance(value, Labels) and not any(
             isinstance(v, str) for v in value.levels
         ):
-            return NUMERIC.conform("", value)
+            return as_numbers("", value)
         if isinstance(value, Labels | str | list):
             found = shown(value.levels) if isinstance(value, Labels) else repr(value)
             raise BlogitError(
@@ -243,7 +249,7 @@ class Scope:
                 same = np.allclose(again, before, rtol=1e-9, atol=0, equal_nan=True)
             if not same:
                 raise BlogitError(
-                    f"{node[1]}() gives a row a value that depends on the other rows, so "
+                    f"{node[1]}() gives a value that depends on the other rows, so "
                     "it would change on new data. Use center(x) or scale(x), or write "
                     "its constants out."
                 )
@@ -264,9 +270,9 @@ def _match(node: Node, left: Any, right: Any) -> Floats | None:
     if isinstance(right, Labels) and not isinstance(left, Labels):
         left, right = right, left
     if isinstance(left, Labels) and isinstance(right, Labels):
-        places = Variable(right.levels, lenient=True).places
+        codes = Variable(right.levels).places
         return (
-            left.spread([places.get(v, -1) for v in left.levels], -1) == right.codes
+            left.spread([codes.get(v, -1) for v in left.levels], -1) == right.codes
         ) * 1.0
     wanted = right if isinstance(right, list) else [right]
     if not isinstance(left, Labels):

@@ -72,8 +72,8 @@ def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Form
     computed = {v for f in used if not isinstance(f, str) for v in variables_of(f)}
     if both := sorted(outcome & (used | computed)):
         raise BlogitError(
-            f"{both[0]!r} is on both sides of the formula, so the outcome would predict "
-            "itself. Remove it from the right."
+            f"{both[0]!r} is on both sides of the formula, so the outcome would "
+            "predict itself. Remove it from the right."
         )
     if not terms and not algebra.intercept:
         raise BlogitError(f"{text} has no term and no intercept. Add a term, or + 1.")
@@ -122,6 +122,8 @@ def _summands(text: str) -> list[tuple[str, Any]]:
     blank = _blank(text)
 
     def plain(tree: Any) -> Any:
+        if tree is None:
+            raise FormulaicError("A pair of brackets is empty.")
         if not hasattr(tree, "operator"):
             start = blank.index(tree.token, tree.source_start)
             source = text[start : start + len(tree.token)]
@@ -158,13 +160,17 @@ class _Algebra:
     spellings: dict[Node, str] = field(default_factory=dict)
 
     def factor(self, text: str) -> Node:
+        if re.fullmatch(r"[\d.]+", text):
+            raise BlogitError(
+                f"The number {text} is no term. Put arithmetic inside I(), as in "
+                f"I({text} * x), and a column's name in backticks, as in `{text}`."
+            )
         if re.fullmatch(NAME, text):
             return self.names.column(text.strip("`"))
         node = self.names.parse(text)
         if not variables_of(node):
-            words = [word for word in re.findall(r"[^\W\d][\w.]*\(?", text)]
-            for word in words:
-                if not word.endswith("(") and word in self.names.context:
+            for word in re.findall(r"[\w.]+\(?", text):
+                if word in self.names.context:  # a constant where a column was meant
                     self.names.column(word)
             raise BlogitError(f"{text} in the formula reads no column. Remove it.")
         self.spellings.setdefault(node, _spelling(text))
@@ -176,7 +182,8 @@ class _Algebra:
             if tree in ("0", "1"):
                 self.intercept = (tree == "1") == (sign == "+")
             elif sign == "+":
-                terms |= self.expand(tree)
+                for key, product in self.expand(tree).items():
+                    terms.setdefault(key, product)
                 self.check(len(terms))
             else:
                 for key in self.expand(tree):
@@ -206,15 +213,17 @@ class _Algebra:
             case ("in", left, right):
                 return self.cross(self.expand(left), _joined(self.expand(right)))
         raise BlogitError(
-            f"The formula cannot use {tree[0]} in this way. Join terms with + : * or /, "
-            "and put arithmetic inside I(), as in I(x^0.5)."
+            f"The formula cannot use {tree[0]} in this way. Join terms with + : * "
+            "or /, and put arithmetic inside I(), as in I(x^0.5)."
         )
 
     def cross(self, left: Terms, right: Terms) -> Terms:
         self.check(len(left) * len(right) // (2 if left.keys() & right.keys() else 1))
-        return {
-            a | b: tuple(dict.fromkeys(left[a] + right[b])) for a in left for b in right
-        }
+        terms: Terms = {}
+        for a, first in left.items():
+            for b, second in right.items():
+                terms.setdefault(a | b, tuple(dict.fromkeys(first + second)))
+        return terms
 
     def power(self, base: Any, power: int) -> Terms:
         terms = self.expand(base)

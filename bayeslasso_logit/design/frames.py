@@ -165,7 +165,7 @@ def _foreign_column(values: Any) -> Any:
 
     series = nw.from_native(values, series_only=True)
     if series.dtype == nw.Enum:
-        return pd.Categorical(series.to_numpy(), series.dtype.categories)  # type: ignore[attr-defined]
+        return pd.Categorical(series.to_numpy(), series.dtype.categories)
     if series.dtype == nw.Categorical:
         return pd.Categorical(series.to_numpy())
     return series.to_numpy()

@@ -16,7 +16,7 @@ from .expressions import Node, Scope
 from .frames import Column, Labels, Table, gaps, read
 from .outcome import check_present, frequencies
 from .plan import make_plan
-from .records import Attrition, Floats, Level, Training
+from .records import Floats, Level, Training
 from .replay import FormulaDesign
 from .spreads import Spread, spread_of
 from .variables import occurring, survey, tally
@@ -57,7 +57,7 @@ def build(
     if len(plan.roles) < len(columns):
         columns = {name: columns[name] for name in plan.roles}
     raw = selector.select(columns, table.n, given)
-    notes += raw.losses.report(missing)
+    raw.losses.check(missing)
 
     fillable = [name for name in plan.roles if name in selector.fillable]
     fills = _fills(raw, fillable, exact)
@@ -67,13 +67,8 @@ def build(
     design = plan.design(
         learner, selector, event, bool(outcome and outcome.declared), fills
     )
-    attrition = Attrition(
-        table.n,
-        raw.losses.dropped,
-        raw.losses.missing,
-        {name: _count_gaps(raw, name) for name in raw.unfilled},
-        {name: fills[name] for name in raw.unfilled},
-    )
+    imputed = {name: _count_gaps(raw, name) for name in raw.unfilled}
+    attrition = raw.losses.attrition(raw.weights is not None, imputed, fills)
     forced = plan.forced(force, design)
     arrays = design.arrays(cases, checked=True)
     return FormulaTraining(
@@ -121,7 +116,7 @@ class FormulaTraining(Training):
         return assemble(self.design.blocks, scope, cases.n)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Rows:
     """Answers what transforms ask, from the rows themselves."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import BlogitError
 from .frames import Column, Labels, as_labels, as_level
 from .records import Floats, Level
-from .variables import NUMERIC, number, shown
+from .variables import as_numbers, number, shown
 
 # Pairs whose second member is plainly the event. False and True equal 0 and 1.
 OBVIOUS: tuple[tuple[Level, Level], ...] = (
@@ -75,7 +75,7 @@ def indicator(name: str, column: Column, non_event: Level, event: Level) -> Floa
 
 def frequencies(name: str, column: Column, integers: bool = False) -> Floats:
     """Weights or counts: none negative or infinite. Missing ones stay NaN."""
-    values: Floats = NUMERIC.conform(name, column)  # type: ignore[assignment]
+    values = as_numbers(name, column)
     bad = (values < 0) | (values == np.inf)
     if integers:
         bad |= np.floor(values) < values

@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 
 from ..errors import BlogitError, check_choice
 from ..runtime import require
-from .cases import POLICIES, Cases, Losses, Selector
+from .cases import POLICIES, Cases, Losses, Selector, is_cbind
 from .expressions import Node, Scope
 from .frames import Labels, Table
 from .limits import MAX_COLUMNS
 from .plan import make_plan
-from .records import Attrition, Floats, Level, Training
+from .records import Floats, Indices, Level, Training
 from .replay import FormulaDesign
 from .spreads import Spread, pooled, spread_of
 from .variables import Role, Survey, merge, occurring, survey, tally
@@ -70,14 +70,15 @@ def build_partitioned(
     )
     rehearse()
     losses = learner.losses()
-    notes += losses.report(missing)
+    losses.check(missing)
     while rehearse():
         pass
     outcome = surveys.get(plan.formula.response)
     design = plan.design(
         learner, selector, event, bool(outcome and outcome.declared), {}
     )
-    attrition = Attrition(losses.given, losses.dropped, losses.missing)
+    weighted = weights is not None or is_cbind(design.left_side)
+    attrition = losses.attrition(weighted, {}, {})
     needed = [header.keys[name] for name in plan.roles]
     forced = plan.forced(force, design)
     return PartitionedTraining(
@@ -110,6 +111,10 @@ class PartitionedTraining(Training):
         if not cases.n:
             return np.zeros((0, self.design.starts[-1] - 1)), np.zeros(0), None, None
         return self.design.arrays(cases, checked=False)
+
+    def used(self, partition: pd.DataFrame) -> Indices | None:
+        """The positions of the partition's rows that the fit used; None if all."""
+        return self.reader.cases(partition).rows
 
     @property
     def rows(self) -> Any:
@@ -193,8 +198,8 @@ def _survey(
     for name, seen in surveys.items():
         if len(seen.counts) > MAX_COLUMNS:  # or the column itself would be sent back
             raise BlogitError(
-                f"{name!r} has over {MAX_COLUMNS:,} distinct values, like an identifier. "
-                "Leave it out, or convert it to numbers if it holds them as text."
+                f"{name!r} has over {MAX_COLUMNS:,} distinct values. Leave it out if "
+                "it is an identifier, or convert it if it holds numbers as text."
             )
     return surveys
 

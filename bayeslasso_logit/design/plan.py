@@ -99,7 +99,7 @@ class Plan:
         declared: bool,
         fills: Mapping[str, Level],
     ) -> FormulaDesign:
-        """Learn all that depends on the rows used. `declared`: a categorical outcome."""
+        """Learn what depends on the rows used. `declared`: a categorical outcome."""
         formula, name = self.formula, self.formula.name(self.formula.response)
         left_side, classes, ordered = self.learn_outcome(learner)
         if not is_cbind(left_side):
@@ -184,9 +184,9 @@ def make_plan(
             for name in variables_of(node):
                 roles.setdefault(name, "named")
             for part in walk(node):
-                if isinstance(part, tuple) and part[0] == "factor" and part[1:]:
-                    if isinstance(part[1], str):
-                        roles[part[1]] = "exact"
+                match part:
+                    case ("factor", str() as name, *_):
+                        roles[name] = "exact"
     return Plan(formula, names, roles, column)
 
 

@@ -39,7 +39,7 @@ class Rows(NamedTuple):
     X: Any
     offset: Floats | None
     complete: Mask
-    index: pd.Index  # type: ignore[assignment]
+    index: pd.Index
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,8 @@ class Attrition:
 
     `missing` counts the rows dropped for want of each variable, and a row may count
     under several. `imputed` counts the values of each that were set to `fills`.
+    `weightless` rows are not among the dropped: they count for no patient, by their
+    weight or by `cbind`. `weighted` says that either was used.
     """
 
     given: int
@@ -55,6 +57,8 @@ class Attrition:
     missing: dict[str, int] = field(default_factory=dict)
     imputed: dict[str, int] = field(default_factory=dict)
     fills: dict[str, Level] = field(default_factory=dict)
+    weightless: int = 0
+    weighted: bool = False
 
 
 class Design:

@@ -30,7 +30,7 @@ from .variables import Variable
 
 @dataclass(frozen=True, eq=False)
 class FormulaDesign(Design):
-    """`variables` lists the columns that are not plain numbers; `weights` is a column."""
+    """`variables` has the columns that are not plain numbers; `weights` names one."""
 
     formula: str
     outcome: str

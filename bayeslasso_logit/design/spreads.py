@@ -87,7 +87,7 @@ def pooled(parts: Sequence[Spread]) -> Spread:
     """One spread from the condensed spreads of partitions."""
     return Spread(
         np.concatenate([part.values for part in parts]),
-        np.concatenate([part.weights for part in parts]),  # type: ignore[misc]
+        np.concatenate([part.weights for part in parts]),
         min(part.low for part in parts),
         max(part.high for part in parts),
         whole=False,

@@ -41,6 +41,7 @@ SYNONYMS = {
     "minimum": "pmin", "power": "**", "absolute": "abs", "isin": "in",
     "as.numeric": "I", "np.std": "sd0", "std": "sd",
 }  # fmt: skip
+KEYWORDS = ("and", "or", "not", "in", "if", "else")
 MAX_DEPTH = 200
 
 
@@ -68,9 +69,8 @@ class Names:
             elif word is None:
                 other = token["quoted"] or token["number"] or PYTHON.get(token[0])
                 return other or LOGIC[token[0][0]]
-            elif word in ("and", "or", "not", "in", "if", "else"):
-                if word not in self.columns:
-                    return token[0]
+            elif word in KEYWORDS and word not in self.columns:
+                return token[0]
             spelt.append(word)
             return f"_{len(spelt) - 1}{after}"
 
@@ -129,18 +129,20 @@ class _Reader:
             case ast.IfExp(test=test, body=yes, orelse=no):
                 return ("ifelse", under(test), under(yes), under(no))
             case ast.Compare(left=left, ops=ops, comparators=rights):
-                tests = []
+                tests: list[Node] = []
                 for a, how, b in zip([left, *rights], ops, rights, strict=False):
                     word = OPERATORS.get(type(how), "in")
-                    test = (word, under(a), under(b, word == "in"))
-                    tests.append(("not", test) if isinstance(how, ast.NotIn) else test)
+                    one = (word, under(a), under(b, word == "in"))
+                    tests.append(("not", one) if isinstance(how, ast.NotIn) else one)
                 return reduce(lambda a, b: ("and", a, b), tests)
             case ast.Call(func=ast.Name() | ast.Attribute() as callee):
                 if isinstance(callee, ast.Attribute):
-                    name, args = callee.attr, [under(callee.value)]
+                    name, args = self.word(callee.attr), [under(callee.value)]
                 else:
                     name, args = self.callee(self.word(callee.id))
-                args += [under(arg, bool(args or i)) for i, arg in enumerate(tree.args)]
+                lists = _built_in(name) not in ARITY or _built_in(name) == "in"
+                for arg in tree.args:
+                    args.append(under(arg, lists and bool(args)))
                 for named in tree.keywords:
                     key = self.word(named.arg or "")
                     args.append(("named", key, under(named.value, True)))
@@ -162,9 +164,9 @@ class _Reader:
         found = self.names.callers(word)
         if isinstance(found, Real | str):
             return literal(found)  # type: ignore[arg-type]
-        if option and isinstance(found, list | tuple | range | np.ndarray | pd.Index):
-            if all(isinstance(item, Real | str) for item in found):
-                return ("list", *map(literal, found))
+        listed = isinstance(found, list | tuple | range | np.ndarray | pd.Index)
+        if option and listed and all(isinstance(item, Real | str) for item in found):
+            return ("list", *map(literal, found))
         return self.names.column(word)
 
     def callee(self, word: str) -> tuple[str, list[Node]]:
@@ -175,8 +177,7 @@ class _Reader:
         return word, []
 
     def call(self, spelling: str, args: list[Node]) -> Node:
-        name = re.sub(r"^(np|numpy|math)\.", "", SYNONYMS.get(spelling, spelling))
-        name = SYNONYMS.get(name, name)
+        name = _built_in(spelling)
         plain = not any(isinstance(arg, tuple) and arg[0] == "named" for arg in args)
         match name, args:
             case "I", [inner]:
@@ -203,10 +204,9 @@ class _Reader:
             )
         function = self.names.callers(spelling)
         if not callable(function):
-            known = [word for word in (*TERMS, *ARITY) if word.isidentifier()]
             raise BlogitError(
-                f"{spelling}() in {self.text} is not a known function. Define it before "
-                f"the call, or use I(), offset(), {'(), '.join(known[:8])}() or log()."
+                f"{spelling}() in {self.text} is not a known function. Define it, or "
+                f"use one of I, log, sqrt, scale, offset, {', '.join(TERMS)}."
             )
         if not any(map(variables_of, args)):
             raise BlogitError(
@@ -215,6 +215,11 @@ class _Reader:
             )
         self.names.functions[spelling] = function
         return ("user", spelling, *args)
+
+
+def _built_in(spelling: str) -> str:
+    name = re.sub(r"^(np|numpy|math)\.", "", SYNONYMS.get(spelling, spelling))
+    return SYNONYMS.get(name, name)
 
 
 def _unreadable(text: str) -> BlogitError:

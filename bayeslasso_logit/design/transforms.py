@@ -87,7 +87,7 @@ class _Call:
     def count(self, argument: str, value: Any, low: int, high: int) -> int:
         if not isinstance(value, int) or not low <= value <= high:
             raise self.error(
-                f"{argument} must be a whole number from {low} to {high}, not {value!r}."
+                f"{argument} must be a whole number, {low} to {high}, not {value!r}."
             )
         return value
 

@@ -74,9 +74,7 @@ class Variable:
     def conform(self, name: str, column: Column) -> Column:
         """Read a column as the fit did, or say why it cannot be."""
         if self.levels is None:
-            if not isinstance(column, Labels):
-                return column
-            return _numbers(name, column, self.lenient or column.blanks)
+            return as_numbers(name, column, self.lenient)
         labels = as_labels(column)
         if labels.levels == self.levels:
             return labels
@@ -155,26 +153,29 @@ def settle(name: str, seen: Survey, role: Role) -> tuple[Variable | None, list[s
     if not counts:
         return None, []
     text = [level for level in counts if isinstance(level, str)]
-    if role == "dot" or (role == "named" and text and not as_is):
-        _refuse_identifier(name, counts, bool(text) or seen.declared, role)
-    if not (text or seen.declared):
-        labelled = role in ("exact", "outcome") and any(
-            isinstance(v, bool) or abs(v) >= LONG
-            for v in counts  # type: ignore[arg-type]
+    guarded = role == "dot" or (role == "named" and not as_is)
+    if guarded and text and _mostly(DATE, counts):
+        raise BlogitError(
+            f"{name!r} holds dates, such as {shown(text[:2])}. Leave it out with "
+            f"`. - {quoted(name)}`, or turn it into a number, such as days in hospital."
         )
-        if not labelled:
-            return NUMERIC, notes
+    numbers = not (text or seen.declared)
+    if text and guarded and not as_is:
+        numbers = _holds_numbers(name, counts, text, seen.blanks or bool(notes))
+    if guarded:
+        _refuse_identifier(name, counts, numbers, role == "dot")
+    if numbers and text:
+        notes.append(f"{name} holds numbers as text; they were read as numbers.")
+        return Variable(lenient=True), notes
+    if numbers and (guarded or not any(map(_needs_label, counts))):
+        return NUMERIC, notes
     if as_is:
         return Variable(occurring(seen, keep_order=False)), notes
-    if role != "outcome":
-        if _holds_numbers(name, counts, text, seen.blanks or bool(notes)):
-            notes.append(f"{name} holds numbers as text; they were read as numbers.")
-            return Variable(lenient=True), notes
-        if all(map(NUMBER.fullmatch, text)):
-            notes.append(
-                f"{name} holds digits as text; they were read as categories. "
-                "Convert it with pandas.to_numeric if it is a quantity."
-            )
+    if guarded and all(map(NUMBER.fullmatch, text)):
+        notes.append(
+            f"{name} holds digits as text; they were read as categories. "
+            "Convert it with pandas.to_numeric if it is a quantity."
+        )
     levels = _one_spelling(name, counts, notes)
     order = levels if seen.declared else sorted(levels, key=level_order)
     return Variable(tuple(order), lenient=True), notes
@@ -219,14 +220,18 @@ def _used(labels: Labels) -> list[Level]:
     return [level for level, count in labels.counts().items() if count]
 
 
-def _numbers(name: str, labels: Labels, lenient: bool) -> Floats:
+def as_numbers(name: str, labels: Column, lenient: bool = False) -> Floats:
+    """A column that must be numeric. Blanks explain why numbers came as text."""
+    if not isinstance(labels, Labels):
+        return labels
+    lenient = lenient or labels.blanks
     values: dict[Level, float] = {}
     for level in labels.levels:
         if not isinstance(level, str):
             values[level] = level
         elif level.casefold() in NO_VALUE:
             values[level] = np.nan
-            lenient = True  # this explains why a reader left the column as text
+            lenient = True
     if lenient:
         spelt = ((level, number(level)) for level in labels.levels)
         values |= {level: value for level, value in spelt if value is not None}
@@ -238,31 +243,28 @@ def _numbers(name: str, labels: Labels, lenient: bool) -> Floats:
     return labels.spread([values.get(level, np.nan) for level in labels.levels], np.nan)
 
 
+def _needs_label(value: Level) -> bool:
+    return isinstance(value, bool) or abs(float(value)) >= LONG
+
+
 def _refuse_identifier(
-    name: str, counts: Mapping[Level, float], categories: bool, role: Role
+    name: str, counts: Mapping[Level, float], numbers: bool, dot: bool
 ) -> None:
-    """Refuse a patient id or a date, which would give each patient a coefficient."""
+    """Refuse a patient id. Numbers can be told from a measurement only by name."""
     distinct, rows = len(counts), sum(counts.values())
-    unique = distinct == rows >= 5
-    crowded = distinct > 20 and distinct > rows * (0.5 if role == "dot" else 0.9)
-    named = role == "dot" and ID_NAME.fullmatch(name) and (unique or distinct > 20)
-    if not (unique or crowded or named or categories):
-        return
-    examples = shown(list(counts)[:3])
-    remedy = f"Leave it out with `. - {quoted(name)}`"
-    if categories and _mostly(DATE, counts):
-        raise BlogitError(
-            f"{name!r} holds dates, such as {examples}. {remedy}, or turn it into a "
-            "number, such as days since admission."
-        )
-    if (named and not any(isinstance(level, float) for level in counts)) or (
-        categories and (unique or crowded) and not _mostly(NEAR_NUMBER, counts)
-    ):
-        keep = f"C({quoted(name)})" if categories else quoted(name)
+    unique, many = dot and distinct == rows >= 5, distinct > 20
+    crowded = many and distinct > rows * (0.5 if dot else 0.9)
+    called_id = dot and (unique or many) and bool(ID_NAME.fullmatch(name))
+    if numbers:
+        found = called_id and not any(isinstance(number(v), float) for v in counts)
+    else:
+        found = called_id or unique or crowded
+    if found:
+        keep = quoted(name) if numbers else f"C({quoted(name)})"
         raise BlogitError(
             f"{name!r} looks like an identifier: {distinct:,} distinct values in "
-            f"{rows:,.0f} rows, such as {examples}. {remedy}, or write {keep} in the "
-            "formula if it is a predictor."
+            f"{rows:,.0f} rows, such as {shown(list(counts)[:3])}. Leave it out with "
+            f"`. - {quoted(name)}`, or write {keep} in the formula to keep it."
         )
 
 
@@ -312,7 +314,7 @@ def _by_spelling(levels: Iterable[Level]) -> dict[str, list[str]]:
 
 
 def _case_matters(key: str, groups: Mapping[str, list[str]]) -> bool:
-    """Whether spellings of `key` are alleles (Aa, A/a, CcDEe), not slips of the hand."""
+    """Whether spellings of `key` are alleles (Aa, A/a, CcDEe) and not typing slips."""
     if GENOTYPE.fullmatch(key):
         return key != "ii" or not groups.keys() & {"i", "iii", "iv"}
     ordinary = {key, key.upper(), key.title(), key.capitalize()}

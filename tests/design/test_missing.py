@@ -1,0 +1,140 @@
+"""Missing values and weights."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from bayeslasso_logit import BlogitError, BlogitWarning, blogit, dataset
+from bayeslasso_logit.design import Attrition, build
+from tests import wider
+
+from .helpers import COMPLETE, HEART, reloaded, replayed
+
+MASSES = dataset("mammographic")
+
+
+def filled_by_pandas(frame, source):
+    fills = {
+        name: column.median() if column.dtype.kind in "if" else column.mode()[0]
+        for name, column in source.items()
+    }
+    return frame.fillna(fills)
+
+
+def test_drop_counts_rows_by_variable_and_warns_past_a_tenth():
+    assert build("disease ~ .", HEART).attrition == Attrition(
+        303, 6, {"ca": 4, "thal": 2}
+    )
+    with pytest.warns(BlogitWarning, match=r"130 of 961 .* density \(76\)") as caught:
+        blogit("malignant ~ .", MASSES)
+    assert caught[0].filename == __file__
+
+
+def test_raise_names_the_variables_of_the_formula_only():
+    with pytest.raises(BlogitError, match=r"ca \(4\), thal \(2\)"):
+        blogit("disease ~ .", HEART, missing="raise")
+    assert blogit("disease ~ . - ca - thal", HEART, missing="raise").nobs == 303
+    with pytest.raises(BlogitError, match="missing='skip' is not known"):
+        blogit("disease ~ .", HEART, missing="skip")
+
+
+def test_impute_fills_predictors_and_replays_the_fills():
+    frame = MASSES.assign(malignant=MASSES.malignant.mask(MASSES.index < 20))
+    formula = "malignant ~ ns(age, 3) + shape + margin + density"
+    res = blogit(formula, frame, missing="impute")
+    plain = blogit(formula, filled_by_pandas(frame[20:], frame[20:]))
+    assert_allclose(res.params, plain.params)
+    assert res.nobs == 941
+    assert "mput" in str(res.summary()) or "illed" in str(res.summary())
+    new = frame[:50].assign(age=np.nan)
+    assert_allclose(res.predict(new), plain.predict(filled_by_pandas(new, frame[20:])))
+
+
+def test_what_was_complete_in_training_is_filled_too_and_codes_by_their_mode():
+    frame = HEART.assign(grade=np.resize([1, 1, 1, 2, 3, 4, 4], 303))
+    design = reloaded(build("disease ~ age + C(grade)", frame, missing="impute").design)
+    assert replayed(design, {"age": None, "grade": None}).tolist() == [[56, 0, 0, 0]]
+
+
+def test_refill_is_the_imputation_of_a_resample():
+    training = build("malignant ~ . + age:shape", MASSES, missing="impute")
+    counts = np.random.default_rng(0).poisson(np.where(MASSES.malignant, 0.2, 2))
+    resample = build(
+        "malignant ~ . + age:shape",
+        MASSES.loc[MASSES.index.repeat(counts)],
+        missing="impute",
+    )
+    assert resample.attrition.fills != training.attrition.fills
+    assert_array_equal(training.refill(counts * 1.0).repeat(counts, axis=0), resample.X)
+    complete = build("disease ~ .", COMPLETE, missing="impute")
+    assert complete.refill(np.ones(297)) is complete.X
+
+
+def test_support2():
+    frame = wider.frame("support2")
+    with pytest.warns(BlogitWarning, match="7,874 of 9,105"):
+        assert build("y ~ .", frame).X.shape[0] == 1231
+    training = build("y ~ .", frame, missing="impute")
+    assert_array_equal(training.X, build("y ~ .", filled_by_pandas(frame, frame)).X)
+    lacking = frame.isna().sum()
+    assert training.attrition.imputed == lacking[lacking > 0].to_dict()
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.sampled_from([40, 303]))
+def test_integer_weights_are_repeated_rows(seed, n):
+    rng = np.random.default_rng(seed)
+    frame = HEART[:n].assign(w=rng.integers(0, 4, n))
+    frame.loc[::7, ["age", "slope"]] = np.nan
+    formula = (
+        "disease ~ ns(age, 3) + rcs(chol, 4) + poly(thalach, 2) + scale(ca) + slope"
+    )
+    weighted = build(formula, frame, weights="w", missing="impute")
+    repeated = build(formula, frame.loc[frame.index.repeat(frame.w)], missing="impute")
+    X = weighted.X.repeat(weighted.weights.astype(int), axis=0)
+    assert_allclose(X, repeated.X, atol=1e-10)
+
+
+def test_weights_by_name_or_array():
+    frame = HEART.assign(w=np.arange(303) % 3)
+    named = build("disease ~ .", frame, weights="w")
+    given = build("disease ~ .", HEART, weights=list(frame.w))
+    assert_array_equal(named.X, given.X)
+    assert_array_equal(named.weights, frame.w[named.rows])
+    assert_array_equal(named.weights, given.weights)
+    assert_array_equal(named.design.response(frame)[1], frame.w[frame.w > 0])
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ("wt", "weights='wt'.*no column"),
+        ("sex", "must hold numbers"),
+        (np.full(297, -1), "not negative"),
+        (np.full(297, np.inf), "finite"),
+        (np.r_[np.nan, np.ones(296)], "missing at the row positions 0"),
+        (np.zeros(297), "no rows"),
+        (np.ones(5), "297 rows"),
+        (COMPLETE.age[::-1], "another order"),
+    ],
+)
+def test_bad_weights(weights, message):
+    with pytest.raises(BlogitError, match=message):
+        blogit("disease ~ age", COMPLETE, weights=weights)
+
+
+def test_groups_and_the_frame_follow_the_rows_used():
+    frame = HEART.assign(site=np.resize(["a", "a ", "b"], 303)).set_axis(
+        range(303, 0, -1)
+    )
+    training = build("disease ~ ca + sex", frame)
+    kept = frame[frame.ca.notna()]
+    assert_array_equal(training.column("site"), kept.site.str.strip())
+    assert_array_equal(training.column(np.arange(303)), training.rows)
+    expected = kept[["disease", "ca", "sex"]].astype(object)
+    pd.testing.assert_frame_equal(
+        training.frame.astype(object), expected, check_dtype=False
+    )
