@@ -1,5 +1,6 @@
 """From a fit to its posterior: choose the algebra, walk the grid, keep what is needed."""
 
+from itertools import chain
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from .basis import Basis, basis_of
 from .blocks import stays_sparse
 from .links import Links, bend_of
 from .marginals import Posterior
+from .profiles import SCORES, profiles_of
 from .propagation import Node, Unsettled, nodes
 from .systems import Remote, System, Tall, Wide
 
@@ -49,7 +51,15 @@ def approximate(data: Data, solution: Solution) -> Posterior:
     try:
         walk = nodes(system)
         middle = next(walk)
-        kept = [_keep(system, middle, core)] + [_keep(system, n, core) for n in walk]
+        bend, doubtful = _shapes(system, middle)
+        profiles = []
+        if isinstance(system, Tall) and doubtful.size:
+            profiles = profiles_of(system, middle, doubtful)
+        kept = []
+        for node in chain([middle], walk):
+            kept.append(_keep(system, node, core))
+            for profile in profiles:
+                profile.add(node)
     except (Unsettled, np.linalg.LinAlgError) as error:
         raise Unavailable(
             "The approximation to the posterior did not settle on these data. "
@@ -61,6 +71,8 @@ def approximate(data: Data, solution: Solution) -> Posterior:
     b = np.exp([node.log_b for node in kept])
     cavities = np.array([node.cavities for node in kept], np.float32).transpose(2, 0, 1)
     guard, floor = _guards(basis, cavities, weights, b)
+    traced = np.array([profile.place for profile in profiles], np.intp)
+    guard[traced] = 0
     return Posterior(
         size=solution.coef.size,
         weights=weights,
@@ -69,7 +81,11 @@ def approximate(data: Data, solution: Solution) -> Posterior:
         guard=guard,
         floor=floor,
         rate=basis.rate,
-        bend=_bends(system, middle),
+        bend=bend,
+        traced=traced,
+        quantiles=np.reshape(
+            [p.quantiles(weights) for p in profiles], (-1, SCORES.size)
+        ),
         links=_links(basis, kept, weights, b, core),
         description=_describe(basis, bool(guard.any())),
     )
@@ -126,14 +142,26 @@ def _keep(system: System, node: Node, core: Indices) -> _Kept:
     )
 
 
-def _bends(system: System, node: Node) -> Floats:
-    """A Gaussian cavity misses the skewness that few events give; this restores it."""
-    third = system.third_cumulants(node.rows, node.gaussian)
-    variance = node.gaussian.variance.copy()
+def _shapes(system: System, node: Node) -> tuple[Floats, Indices]:
+    """The skewness that Gaussian cavities miss, and the marginals that need more.
+
+    Those are very skewed or rest on a handful of rows. The worst come first.
+    """
+    sums, variance = (
+        system.shapes(node.rows, node.gaussian),
+        node.gaussian.variance.copy(),
+    )
     if system.basis.columns[0] == 0:
         origin = system.basis.origin
-        third[0], variance[0] = third[-1], origin @ system.times(node.gaussian, origin)
-    return bend_of(third[:-1] / variance**1.5)
+        sums[:, 0], variance[0] = (
+            sums[:, -1],
+            origin @ system.times(node.gaussian, origin),
+        )
+    bend = bend_of(sums[0, :-1] / variance**1.5)
+    lumpy = sums[1, :-1] / variance**2  # 1 over the number of rows that it rests on
+    few = 1.0 if system.basis.scaling.nobs < 100 else 0.2
+    doubt = np.maximum(np.abs(bend) / 0.12, few * lumpy / 0.04)
+    return bend, np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt > 1)]
 
 
 def _guards(

@@ -8,7 +8,7 @@ import numpy as np
 from ..matrices import Data, Floats, Indices, Mask, Sample, Scaling, standardised
 from ..solvers import Solution
 
-BLOCK = 1 << 18  # numbers in a block of rows: it stays in the processor's cache
+BLOCK = 1 << 16  # numbers in a block of rows: it stays in the processor's cache
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,9 +34,9 @@ class DenseBlock:
         scaled = self.Z * np.sqrt(tau)[:, None]
         return scaled.T @ scaled, nu @ self.Z
 
-    def cubes(self, weights: Floats, matrix: Floats) -> Floats:
-        """The weighted sum of the rows of Z·matrix, cubed entry by entry."""
-        return sum_of_cubes(weights, self.Z @ matrix)
+    def powers(self, weights: Floats, matrix: Floats) -> Floats:
+        """`sums_of_powers` for Z·matrix."""
+        return sums_of_powers(weights, self.Z @ matrix)
 
 
 class SparseBlock:
@@ -68,11 +68,11 @@ class SparseBlock:
         raw = (self.X.T @ (sparse.diags_array(tau) @ self.X)).toarray()
         return self.T.T @ (self.T.T @ raw).T, self.T.T @ (self.X.T @ nu)
 
-    def cubes(self, weights: Floats, matrix: Floats) -> Floats:
-        """The weighted sum of the rows of Z·matrix, cubed entry by entry."""
-        raw, total = self.T @ matrix, np.zeros(matrix.shape[1])
-        for rows in slices(weights.size, matrix.shape[1]):
-            total += sum_of_cubes(weights[rows], self.X[rows] @ raw)
+    def powers(self, weights: Floats, matrix: Floats) -> Floats:
+        """`sums_of_powers` for Z·matrix."""
+        raw, total = self.T @ matrix, np.zeros((2, matrix.shape[1]))
+        for rows in slices(len(weights), matrix.shape[1]):
+            total += sums_of_powers(weights[rows], self.X[rows] @ raw)
         return total
 
 
@@ -104,8 +104,12 @@ def describe_rows(sample: Sample) -> Floats:
     return rows
 
 
-def sum_of_cubes(weights: Floats, matrix: Floats) -> Floats:
-    """weights′·matrix³, entry by entry."""
-    cubes = matrix * matrix
-    cubes *= matrix
-    return weights @ cubes
+def sums_of_powers(weights: Floats, matrix: Floats) -> Floats:
+    """The rows' third and fourth powers, summed with the two columns of `weights`.
+
+    `matrix` is overwritten.
+    """
+    square = matrix * matrix
+    matrix *= square
+    square *= square
+    return np.array([weights[:, 0].copy() @ matrix, weights[:, 1].copy() @ square])

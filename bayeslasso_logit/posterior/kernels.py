@@ -8,6 +8,7 @@ times the true factor. Expectation propagation gives the marginal the tilted mom
 import math
 
 import numpy as np
+from scipy.special import erfcx
 
 from ..matrices import Floats, Indices
 from ..runtime import kernel
@@ -25,10 +26,25 @@ TO_QUARTIC = np.linalg.inv(np.vander(KNOTS, increasing=True))
 QUARTIC = TO_QUARTIC @ (1 / (1 + KNOTS))
 
 
+def _smooth_mills(t: Floats) -> Floats:
+    x = 4 * (1 + t) / (1 - t)
+    ratio: Floats = (x + 4) * ROOT_2PI / 2 * erfcx(x / math.sqrt(2))
+    return ratio
+
+
+# Mills' ratio times x + 4, as a polynomial in (x − 4)/(x + 4), for x from 0 to 20. It is
+# good to 1e-13, and several times faster than erfc.
+MILLS = (
+    np.polynomial.Chebyshev.interpolate(_smooth_mills, 17, (-1, 2 / 3))
+    .convert(kind=np.polynomial.Polynomial)
+    .coef[::-1]
+    .copy()
+)
+
+
 @kernel
-def half_line(x: float, shift: float) -> tuple[float, float, float, float]:
-    """exp(−shift)·∫ tᵏ·exp(−xt − t²/2) dt over t > 0, for k = 0, 1, 2, 3."""
-    one = math.exp(-shift) if shift > 0 else 1.0
+def half_line(x: float, shift: float, one: float) -> tuple[float, float, float, float]:
+    """exp(−shift)·∫ tᵏ·exp(−xt − t²/2) dt over t > 0, for k = 0 to 3; `one` is exp(−shift)."""
     if x > 20:  # the recurrence below cancels
         r = 1 / (x * x)
         return (
@@ -37,7 +53,12 @@ def half_line(x: float, shift: float) -> tuple[float, float, float, float]:
             one * r / x * (2 - r * (12 - r * (90 - 840 * r))),
             one * r * r * (6 - r * (60 - 630 * r)),
         )
-    i0 = ROOT_2PI / 2 * math.erfc(x / math.sqrt(2)) * math.exp(x * x / 2 - shift)
+    inverse, i0 = 1 / (abs(x) + 4), 0.0
+    for k in range(MILLS.size):
+        i0 = i0 * (1 - 8 * inverse) + MILLS[k]
+    i0 *= one * inverse
+    if x < 0:
+        i0 = ROOT_2PI * math.exp(x * x / 2 - shift) - i0
     i1 = one - x * i0
     i2 = i0 - x * i1
     return i0, i1, i2, 2 * i1 - x * i2
@@ -49,8 +70,9 @@ def laplace_tilted(m: float, v: float, lam: float) -> tuple[float, ...]:
     u = math.sqrt(v)
     z = m / u
     shift = min(lam * u - abs(z), 0.0) ** 2 / 2
-    a0, a1, a2, _ = half_line(lam * u - z, shift)
-    b0, b1, b2, _ = half_line(lam * u + z, shift)
+    one = math.exp(-shift)
+    a0, a1, a2, _ = half_line(lam * u - z, shift, one)
+    b0, b1, b2, _ = half_line(lam * u + z, shift, one)
     mass = a0 + b0
     mean = (a1 - b1) / mass
     return (
@@ -129,7 +151,9 @@ def narrow_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
         odds = math.exp(-near - u * NODES[k])
         right = 1 / (1 + odds)
         wrong = odds * right
-        f = MASSES[k] * (right if power == 1 else right**power)
+        f = MASSES[k] * right
+        if power != 1:
+            f *= math.exp((power - 1) * math.log(right))
         g, h = power * wrong, -power * right * wrong
         mass += f
         d1 += f * g
@@ -146,6 +170,7 @@ def wide_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
     u = math.sqrt(v)
     z = m / u
     shift = min(-z, z + power * u, 0.0) ** 2 / 2
+    one = math.exp(-shift)
     mass = t1 = t2 = t3 = 0.0
     for k in range(KNOTS.size):
         c = QUARTIC[k]
@@ -153,8 +178,8 @@ def wide_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
             c = 0.0
             for i in range(KNOTS.size):
                 c += TO_QUARTIC[k, i] * (1 + KNOTS[i]) ** -power
-        a0, a1, a2, a3 = half_line(k * u - z, shift)
-        b0, b1, b2, b3 = half_line((k + power) * u + z, shift)
+        a0, a1, a2, a3 = half_line(k * u - z, shift, one)
+        b0, b1, b2, b3 = half_line((k + power) * u + z, shift, one)
         mass += c * (a0 + b0)
         t1 += c * (a1 - b1)
         t2 += c * (a2 + b2)
@@ -206,15 +231,15 @@ def tilt_rows(
 
 
 @kernel
-def row_evidence(rows: Floats, sites: Floats, tilted: Floats) -> float:
-    """The part of the log evidence that scales `sites` to the tilted integrals."""
-    total = 0.0
+def row_evidence(rows: Floats, sites: Floats, tilted: Floats) -> Floats:
+    """Each row's part of the log evidence: its tilted integral over its site's."""
+    parts = np.empty(rows.shape[0])
     for i in range(rows.shape[0]):
         copies = max(rows[i, 2], 1.0)
         tau, nu = sites[i, 0] / copies, sites[i, 1] / copies
         own = site_integral(tilted[i, 4], tilted[i, 5], tau, nu)
-        total += copies * (tilted[i, 6] - own)
-    return total
+        parts[i] = copies * (tilted[i, 6] - own)
+    return parts
 
 
 @kernel
@@ -250,7 +275,8 @@ def distribution(x: float, parts: Floats, bend: float) -> tuple[float, float]:
         away = (w - m) / u if w > 0 else (m - w) / u
         shift = min(lam * u + away, 0.0) ** 2 / 2
         log_height = -lam * abs(w) - away * away / 2 - parts[g, 4]
-        tail = half_line(lam * u + away, shift)[0] * math.exp(log_height + shift)
+        tail = half_line(lam * u + away, shift, math.exp(-shift))[0]
+        tail *= math.exp(log_height + shift)
         below += weight * (1 - tail / ROOT_2PI if w > 0 else tail / ROOT_2PI)
         density += weight * math.exp(log_height) / (u * (1 + excess))
     return below, density * stretch / (bend * ROOT_2PI)

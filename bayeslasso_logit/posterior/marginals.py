@@ -13,6 +13,9 @@ from ..matrices import Floats, Indices, Mask
 from .kernels import summarise
 from .links import Links
 from .packing import pack, unpack
+from .profiles import SCORES
+
+MASSES = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,8 @@ class Posterior:
     cavities: NDArray[np.float32]  # m and v, by column of `links` and by node
     rate: Floats  # λ's multiplier for each column; 0 is a flat prior
     bend: Floats
+    traced: Indices  # places of the marginals that `quantiles` gives instead
+    quantiles: Floats  # at the normal scores `SCORES`
     guard: Floats  # from 0 to 1: how far `limits` overrules the prior
     floor: Floats  # a value that the interval must hold, or NaN
     links: Links
@@ -103,6 +108,11 @@ class Posterior:
         table[:, :, 2] = self.rate[place, None] * self.lams
         found = np.empty((place.size, 2 + shares.size))
         summarise(table, self.weights, self.bend[place], shares, found)
+        scores = [NormalDist().inv_cdf(share) for share in shares]
+        for traced, curve in zip(self.traced, self.quantiles, strict=True):
+            sd = np.sqrt(MASSES @ (curve - MASSES @ curve) ** 2)
+            above = NormalDist().cdf(-np.interp(0, curve, SCORES))
+            found[place == traced] = sd, above, *np.interp(scores, SCORES, curve)
         return found
 
     def to_dict(self) -> dict[str, Any]:
@@ -112,6 +122,8 @@ class Posterior:
             "grid": pack(np.array([self.weights, self.lams])),
             "cavities": pack(self.cavities),
             "shapes": pack(np.array([self.rate, self.bend, self.guard, self.floor])),
+            "traced": pack(self.traced.astype(np.int32)),
+            "quantiles": pack(self.quantiles),
             "links": self.links.to_dict(),
             "description": self.description,
         }
@@ -126,8 +138,18 @@ class Posterior:
                 raise ValueError("the posterior refers to a column that does not exist")
         weights, lams = unpack(record["grid"], 2, -1).astype(float)
         rate, bend, guard, floor = unpack(record["shapes"], 4, count).astype(float)
-        cavities = unpack(record["cavities"], count, weights.size, 2)
-        description = str(record["description"])
+        traced = unpack(record["traced"], -1).astype(np.intp)
         return cls(
-            size, weights, lams, cavities, rate, bend, guard, floor, links, description
+            size=size,
+            weights=weights,
+            lams=lams,
+            cavities=unpack(record["cavities"], count, weights.size, 2),
+            rate=rate,
+            bend=bend,
+            traced=traced,
+            quantiles=unpack(record["quantiles"], traced.size, SCORES.size),
+            guard=guard,
+            floor=floor,
+            links=links,
+            description=str(record["description"]),
         )

@@ -11,7 +11,7 @@ from .kernels import update_priors
 from .sites import PATIENCE, RowSites
 from .systems import Gaussian, System
 
-TOLERANCE = 0.015  # in posterior standard deviations
+TOLERANCE = 0.025  # in posterior standard deviations
 DEPTH = 6.0  # the grid ends where the log density of log b is this far below its peak
 MOST_SWEEPS = 300
 MOST_NODES = 60  # on each side
@@ -39,7 +39,7 @@ def nodes(system: System) -> Iterator[Node]:
     """Equally spaced values of log b that cover its posterior, the middle one first."""
     first = _first(system)
     if system.basis.fixed is not None:
-        yield _settle(system, first, first.log_b, TOLERANCE / 4)
+        yield _settle(system, first, first.log_b, TOLERANCE / 8)
         return
     middle, spacing = _peak(system, first)
     yield middle

@@ -15,7 +15,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..matrices import Data, Floats, Indices, Sample
 from .basis import Basis
-from .blocks import Block, blocks, describe_rows, stays_sparse, sum_of_cubes
+from .blocks import Block, blocks, describe_rows, stays_sparse, sums_of_powers
 from .kernels import row_evidence, tilt_rows
 from .sites import RowSites, damping, next_sites
 
@@ -99,10 +99,14 @@ class Tall(Direct):
         """Z′diag(τᵢ)Z and Z′νᵢ."""
         return _added(block.sums(sites[part]) for part, block in self._blocks())
 
-    def third_cumulants(self, rows: RowSites, gaussian: Gaussian) -> Floats:
-        """The rows' part in each coefficient's third cumulant, then the origin's."""
-        matrix, twist = self._directions(gaussian), rows.tilted[:, 7].copy()
-        return np.sum([b.cubes(twist[part], matrix) for part, b in self._blocks()], 0)
+    def shapes(self, rows: RowSites, gaussian: Gaussian) -> Floats:
+        """`sums_of_powers` of the rows' covariances with w, and last with the origin."""
+        matrix, twist = self._directions(gaussian), _twists(self.rows, rows.tilted)
+        return np.sum([b.powers(twist[part], matrix) for part, b in self._blocks()], 0)
+
+    def links(self, vector: Floats) -> Floats:
+        """Z·vector."""
+        return np.concatenate([block.times(vector) for _, block in self._blocks()])
 
     def _blocks(self) -> Iterable[tuple[slice, Block]]:
         return self.kept or blocks(self.sample, self.basis)
@@ -135,15 +139,24 @@ class Remote(Direct):
         old = rows.precision, rows.shift, rows.evidence
         return RowSites(*(a + step * (b - a) for a, b in zip(old, new, strict=True)))
 
-    def third_cumulants(self, rows: RowSites, gaussian: Gaussian) -> Floats:
-        """The rows' part in each coefficient's third cumulant, then the origin's."""
+    def shapes(self, rows: RowSites, gaussian: Gaussian) -> Floats:
+        """`sums_of_powers` of the rows' covariances with w, and last with the origin."""
         marginal, matrix = (gaussian.mean, gaussian.root), self._directions(gaussian)
-        total: Floats = self.data.total(_remote_cubes, self.basis, *marginal, matrix)[0]
+        total: Floats = self.data.total(_remote_powers, self.basis, *marginal, matrix)[
+            0
+        ]
         return total
 
 
 def _added(parts: Iterable[tuple[Any, ...]]) -> Any:
     return reduce(lambda a, b: tuple(map(add, a, b)), parts)
+
+
+def _twists(rows: Floats, tilted: Floats) -> Floats:
+    """Weights that give a third cumulant, and the sum of rows' squared precisions."""
+    return np.column_stack(
+        [tilted[:, 7], tilted[:, 0] ** 2 / np.maximum(rows[:, 2], 1)]
+    )
 
 
 def _marginals(block: Block, mean: Floats, root: Any) -> tuple[Floats, Floats]:
@@ -164,7 +177,8 @@ def _local_sites(
             sites[:] = tilted[:, :2]
             if np.abs(tilted[:, 2:4]).max() < 1e-3:
                 break
-        yield block, sites, tilted[:, 7].copy(), row_evidence(rows[part], sites, tilted)
+        evidence = row_evidence(rows[part], sites, tilted).sum()
+        yield block, sites, _twists(rows[part], tilted), evidence
 
 
 def _remote_sums(sample: Sample, basis: Basis, mean: Floats, root: Any) -> Any:
@@ -172,11 +186,11 @@ def _remote_sums(sample: Sample, basis: Basis, mean: Floats, root: Any) -> Any:
     return _added((*block.sums(sites), evidence) for block, sites, _, evidence in found)
 
 
-def _remote_cubes(
+def _remote_powers(
     sample: Sample, basis: Basis, mean: Floats, root: Floats, matrix: Floats
 ) -> Any:
     found = _local_sites(sample, basis, mean, root)
-    return _added((block.cubes(twist, matrix),) for block, _, twist, _ in found)
+    return _added((block.powers(twist, matrix),) for block, _, twist, _ in found)
 
 
 class Wide:
@@ -239,13 +253,12 @@ class Wide:
         """Σ·vector."""
         return self._times(gaussian.root[0], gaussian.root[1], vector)
 
-    def third_cumulants(self, rows: RowSites, gaussian: Gaussian) -> Floats:
-        """The rows' part in each coefficient's third cumulant, and last the origin's."""
+    def shapes(self, rows: RowSites, gaussian: Gaussian) -> Floats:
+        """`sums_of_powers` of the rows' covariances with w, and last with the origin."""
         prior, root, kernel = gaussian.root
         cross = (np.eye(len(root)) - kernel @ root.T @ root) @ (self.Z * prior)
-        twist = rows.tilted[:, 7].copy()
-        origin = twist @ (cross @ self.basis.origin) ** 3
-        return np.append(sum_of_cubes(twist, cross), origin)
+        cross = np.column_stack([cross, cross @ self.basis.origin])
+        return sums_of_powers(_twists(self.rows, rows.tilted), cross)
 
     def _times(self, prior: Floats, root: Floats, vector: Floats) -> Floats:
         explained = (root @ (self.Z @ (prior * vector))) @ root
@@ -263,7 +276,7 @@ def _advance(
     sites, secants = (
         next_sites(old, tilted, sweep) if old else (tilted[:, :2].copy(), ())
     )
-    evidence = row_evidence(system.rows, sites, tilted)
+    evidence = row_evidence(system.rows, sites, tilted).sum()
     error = np.maximum(np.abs(tilted[:, 2]), np.abs(tilted[:, 3]))
     error = float((error / np.sqrt(np.maximum(system.rows[:, 2], 1))).max())
     return RowSites(*system.sums(sites), evidence, error, sites, tilted, secants)
