@@ -1,4 +1,4 @@
-"""From a fit to its posterior: choose the algebra, walk the grid, keep what is needed."""
+"""From a fit to its posterior: choose the algebra, walk the grid, keep a summary."""
 
 from itertools import chain
 from statistics import NormalDist

@@ -32,8 +32,8 @@ def _smooth_mills(t: Floats) -> Floats:
     return ratio
 
 
-# Mills' ratio times x + 4, as a polynomial in (x − 4)/(x + 4), for x from 0 to 20. It is
-# good to 1e-13, and several times faster than erfc.
+# Mills' ratio times x + 4, as a polynomial in (x − 4)/(x + 4), for x from 0 to 20.
+# It is good to 1e-13, and several times faster than erfc.
 MILLS = (
     np.polynomial.Chebyshev.interpolate(_smooth_mills, 17, (-1, 2 / 3))
     .convert(kind=np.polynomial.Polynomial)
@@ -44,7 +44,7 @@ MILLS = (
 
 @kernel
 def half_line(x: float, shift: float, one: float) -> tuple[float, float, float, float]:
-    """exp(−shift)·∫ tᵏ·exp(−xt − t²/2) dt over t > 0, for k = 0 to 3; `one` is exp(−shift)."""
+    """one·∫ tᵏ·exp(−xt − t²/2) dt over t > 0 for k = 0 to 3, with one = exp(−shift)."""
     if x > 20:  # the recurrence below cancels
         r = 1 / (x * x)
         return (
@@ -125,7 +125,7 @@ def update_priors(
 
 @kernel
 def tight_tilted(m: float, v: float, power: float) -> tuple[float, ...]:
-    """log ∫ N(η; m, v)·σ(η)^power dη and three derivatives in m, to first order in v."""
+    """log ∫ N(η; m, v)·σ(η)^power dη and three derivatives in m, for v near 0."""
     odds = math.exp(-abs(m))
     right, wrong = 1 / (1 + odds), odds / (1 + odds)
     log_mass = power * (min(m, 0.0) + math.log(right))

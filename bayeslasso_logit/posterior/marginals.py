@@ -1,4 +1,4 @@
-"""The posterior as it is kept: each coefficient's marginal, and the log-odds' moments."""
+"""The posterior as it is kept: the coefficients' marginals, and the link's moments."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -27,9 +27,7 @@ class Separation:
 
     complete: bool = False  # every row is classified correctly
     columns: tuple[int, ...] = ()  # each of these separates the outcome by itself
-    references: tuple[
-        int, ...
-    ] = ()  # places in `factors`: the reference has one outcome
+    references: tuple[int, ...] = ()  # `factors` whose reference has one outcome
     together: tuple[int, ...] = ()  # these separate it in combination
     no_lower: tuple[int, ...] = ()  # only the prior sets the lower limit of these
     no_upper: tuple[int, ...] = ()
@@ -47,7 +45,7 @@ class Separation:
 
 @dataclass(frozen=True, slots=True)
 class _Ranges:
-    """Each column's least and greatest value by outcome. Adding two joins their rows."""
+    """Each column's least and greatest value by outcome; + joins two parts."""
 
     low: Floats
     high: Floats
@@ -181,7 +179,7 @@ def _combination(
     if direction is None:
         return nothing, False
     if complete:
-        # Name as few columns as will do, strongest first, by bisection on their number.
+        # Name as few of the strongest columns as will do, by bisection.
         strength = np.abs(solution.coef_std[columns]) + np.where(columns, 0, np.inf)
         order = columns[np.argsort(-strength, kind="stable")]
         fails, works = 1, order.size

@@ -24,7 +24,9 @@ FINE = np.linspace(0, 1, 12, endpoint=False)  # places between two points
 class Profile:
     """Collects the marginal of one coefficient over the grid's nodes."""
 
-    def __init__(self, system: Tall, place: int, direction: Floats, rows: Indices):
+    def __init__(
+        self, system: Tall, place: int, direction: Floats, rows: Indices
+    ) -> None:
         self.system, self.place, self.direction = system, place, direction
         self.rows, self.Z = rows, system.basis.dense(system.sample.take(rows))
         self.gains: list[tuple[float, Floats]] = []
@@ -33,7 +35,8 @@ class Profile:
     def add(self, node: Node) -> None:
         """Trace the marginal given this node's b."""
         along = self.system.times(node.gaussian, self.direction)
-        mean, sd = self.direction @ node.gaussian.mean, np.sqrt(self.direction @ along)
+        mean = float(self.direction @ node.gaussian.mean)
+        sd = float(self.direction @ along) ** 0.5
         # At a node of similar spread the correction has much the same shape.
         gain = next((g for old, g in self.gains if 0.75 < old / sd < 1 / 0.75), None)
         if gain is None:

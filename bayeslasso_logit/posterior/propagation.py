@@ -23,7 +23,7 @@ class Unsettled(ArithmeticError):
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """The approximate posterior given one value of b, and what the iteration learned."""
+    """The approximate posterior given one value of b."""
 
     log_b: float
     priors: Floats  # rows τ, ν, and the cavity's m and v
@@ -66,7 +66,8 @@ def _first(system: System) -> Node:
     priors[0] = np.maximum((basis.rate / basis.first_b) ** 2 / 2, system.flat)
     rows = system.begin()
     gaussian = system.solve(rows, priors[0], priors[1])
-    anchor = Gaussian(basis.start, 0 * basis.start, 0.0, None)
+    # These sites ignore the spread of the posterior, so they count as out of date.
+    anchor = Gaussian(basis.start, gaussian.variance / 4, 0.0, None)
     return Node(math.log(basis.first_b), priors, rows, anchor, gaussian)
 
 
@@ -96,12 +97,19 @@ def _settle(system: System, node: Node, log_b: float, tolerance: float) -> Node:
     """
     lam = system.basis.rate * math.exp(-log_b)
     priors, rows, anchor = node.priors.copy(), node.rows, node.anchor
-    response, step, before = node.response, 1.0, math.inf
+    former, response, step, before = rows, node.response, 1.0, math.inf
     update_priors(node.gaussian.mean, node.gaussian.variance, lam, priors, step)
     for sweep in range(MOST_SWEEPS):
         last = math.inf
-        for _ in range(system.rounds):
+        for turn in range(system.rounds):
             gaussian = system.solve(rows, priors[0], priors[1])
+            if sweep and not turn:
+                # Like a Newton step, an update can run away. Keep moves from growing.
+                for _ in range(30):
+                    if _distance(gaussian, anchor) < max(0.8 * before, 1):
+                        break
+                    rows = former.towards(rows, 0.5)
+                    gaussian = system.solve(rows, priors[0], priors[1])
             error, evidence, slope = update_priors(
                 gaussian.mean, gaussian.variance, lam, priors, step
             )
@@ -121,12 +129,13 @@ def _settle(system: System, node: Node, log_b: float, tolerance: float) -> Node:
             return Node(log_b, priors, rows, anchor, gaussian, density, slope, response)
         if sweep % PATIENCE == PATIENCE - 1:
             step = max(0.7 * step, 0.2)
-        rows, anchor, before = system.refresh(rows, gaussian, sweep), gaussian, drift
+        former, anchor, before = rows, gaussian, drift
+        rows = system.refresh(rows, gaussian, sweep)
     raise Unsettled
 
 
 def _distance(new: Gaussian, old: Gaussian) -> float:
-    """The largest change in a marginal's mean or SD, in units of that SD."""
-    sd = np.sqrt(new.variance)
-    change = np.maximum(np.abs(new.mean - old.mean), np.abs(sd - np.sqrt(old.variance)))
-    return max(float((change / sd).max()), 1e-12)
+    """The largest change in a marginal's mean or SD, in units of the smaller SD."""
+    sd, former = np.sqrt(new.variance), np.sqrt(old.variance)
+    change = np.maximum(np.abs(new.mean - old.mean), np.abs(sd - former))
+    return max(float((change / np.minimum(sd, former)).max()), 1e-12)

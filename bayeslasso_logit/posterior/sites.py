@@ -1,6 +1,8 @@
 """The rows' sites, and the step from one set of them to the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,13 @@ class RowSites:
     sites: Any = None  # τ and ν
     tilted: Any = None  # what `tilt_rows` last proposed
     secants: tuple[Floats, ...] = ()  # differences between recent proposals
+
+    def towards(self, new: "RowSites", step: float) -> "RowSites":
+        """`new`, with its sites and sums only part of the way there."""
+        names = ("precision", "shift", "evidence", "sites")
+        pairs = {name: (getattr(self, name), getattr(new, name)) for name in names}
+        mixed = {k: a + step * (b - a) for k, (a, b) in pairs.items() if a is not None}
+        return replace(new, **mixed)
 
 
 def damping(sweep: int) -> float:
@@ -54,9 +63,7 @@ def next_sites(
     gram = changes @ changes.T
     gram += np.diag(1e-3 * gram.diagonal() + 1e-100)
     shares = np.linalg.solve(gram, changes @ mismatch)
-    correction = sum(
-        share * secant[0] for share, secant in zip(shares, secants, strict=True)
-    )
+    correction = reduce(add, (s * d[0] for s, d in zip(shares, secants, strict=True)))
     # No site may lose more than half of its precision.
     room = 0.5 * proposal[:, 0]
     correction *= (room / np.maximum(correction[:, 0], room + 1e-300))[:, None]

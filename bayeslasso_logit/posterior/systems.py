@@ -58,7 +58,7 @@ class Direct:
         precision.reshape(-1)[:: tau.size + 1] += tau
         root, log_det = inverse_root(precision)
         half = root @ (rows.shift + nu)
-        evidence = half @ half / 2 - log_det + rows.evidence
+        evidence = float(half @ half) / 2 - log_det + rows.evidence
         return Gaussian(half @ root, np.einsum("ij,ij->j", root, root), evidence, root)
 
     def covariance(self, gaussian: Gaussian, columns: Indices) -> Floats:
@@ -100,7 +100,7 @@ class Tall(Direct):
         return _added(block.sums(sites[part]) for part, block in self._blocks())
 
     def shapes(self, rows: RowSites, gaussian: Gaussian) -> Floats:
-        """`sums_of_powers` of the rows' covariances with w, and last with the origin."""
+        """`sums_of_powers` of each row's covariance with w, then with the origin."""
         matrix, twist = self._directions(gaussian), _twists(self.rows, rows.tilted)
         return np.sum([b.powers(twist[part], matrix) for part, b in self._blocks()], 0)
 
@@ -135,12 +135,10 @@ class Remote(Direct):
     def refresh(self, rows: RowSites, gaussian: Gaussian, sweep: int) -> RowSites:
         """Update every row's site, in one pass."""
         new = self.data.total(_remote_sums, self.basis, gaussian.mean, gaussian.root)
-        step = 1.0 if sweep < 3 else 0.7 * damping(sweep)
-        old = rows.precision, rows.shift, rows.evidence
-        return RowSites(*(a + step * (b - a) for a, b in zip(old, new, strict=True)))
+        return rows.towards(RowSites(*new), 1.0 if sweep < 3 else 0.7 * damping(sweep))
 
     def shapes(self, rows: RowSites, gaussian: Gaussian) -> Floats:
-        """`sums_of_powers` of the rows' covariances with w, and last with the origin."""
+        """`sums_of_powers` of each row's covariance with w, then with the origin."""
         marginal, matrix = (gaussian.mean, gaussian.root), self._directions(gaussian)
         total: Floats = self.data.total(_remote_powers, self.basis, *marginal, matrix)[
             0
@@ -218,6 +216,8 @@ class Wide:
         root *= weight
         scaled = dtrmm(1.0, root, scaled.T, side=1, lower=1, trans_a=1, overwrite_b=1)
         variance = prior * (1 - np.einsum("ij,ij->i", scaled, scaled))
+        if not variance.min() > 0:
+            raise np.linalg.LinAlgError("a variance is lost to rounding")
         shift = rows.shift + nu
         mean = self._times(prior, root, shift)
         evidence = (shift @ mean - np.log(tau).sum()) / 2 - log_det + rows.evidence
@@ -254,7 +254,7 @@ class Wide:
         return self._times(gaussian.root[0], gaussian.root[1], vector)
 
     def shapes(self, rows: RowSites, gaussian: Gaussian) -> Floats:
-        """`sums_of_powers` of the rows' covariances with w, and last with the origin."""
+        """`sums_of_powers` of each row's covariance with w, then with the origin."""
         prior, root, kernel = gaussian.root
         cross = (np.eye(len(root)) - kernel @ root.T @ root) @ (self.Z * prior)
         cross = np.column_stack([cross, cross @ self.basis.origin])
@@ -277,8 +277,8 @@ def _advance(
         next_sites(old, tilted, sweep) if old else (tilted[:, :2].copy(), ())
     )
     evidence = row_evidence(system.rows, sites, tilted).sum()
-    error = np.maximum(np.abs(tilted[:, 2]), np.abs(tilted[:, 3]))
-    error = float((error / np.sqrt(np.maximum(system.rows[:, 2], 1))).max())
+    gaps = np.maximum(np.abs(tilted[:, 2]), np.abs(tilted[:, 3]))
+    error = float((gaps / np.sqrt(np.maximum(system.rows[:, 2], 1))).max())
     return RowSites(*system.sums(sites), evidence, error, sites, tilted, secants)
 
 
