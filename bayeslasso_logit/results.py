@@ -340,8 +340,9 @@ class BlogitResults:
         ----------
         method : {"bootstrap", "cv", "loo"}
             The bootstrap, repeated stratified cross-validation, or leave-one-out.
+            The bootstrap gives way to cross-validation where it would flatter.
         n : int
-            The number of refits.
+            The number of refits. Leave-one-out takes one for each row or group.
         seed : int
             The same seed gives the same result for any `n_jobs`.
         groups : str or array, optional
@@ -410,7 +411,8 @@ class BlogitResults:
         ax : Axes, optional
             Where to draw. A new figure by default.
         **options
-            The options of that kind of figure.
+            `labels` for any kind; `all`, `level`, `top` for "forest"; `term`, `by`,
+            `level` for "effect"; `new` for "roc", "calibration" and "decision".
 
         Examples
         --------

@@ -14,11 +14,12 @@ from .design import Attrition, Design
 from .errors import BlogitError
 from .matrices import Scaling
 from .posterior import Posterior, Separation
-from .reporting.collinearity import Pair
+from .reporting.collinearity import Collinearity
 from .reporting.files import as_path, write_atomically
 from .reporting.model import Model
 from .solvers import Settings, Solution
 from .solvers.records import Step
+from .validation import Validation
 
 FORMAT, VERSION = "bayeslasso_logit model", 1
 MAX_BYTES = 2**30
@@ -38,7 +39,7 @@ def write(model: Model, path: object) -> None:
             else posterior.to_dict(),
             "separation": model.separation.to_dict(),
             "apparent": model.apparent,
-            "near_copies": model.near_copies,
+            "collinearity": model.collinearity._asdict(),
             "validation": None if validation is None else validation.to_dict(),
         }
     )
@@ -118,10 +119,8 @@ def _model(saved: dict[str, Any], functions: Any) -> Model:
     model.separation = Separation.from_dict(saved["separation"])
     auc, brier = saved["apparent"]
     model.apparent = auc, brier
-    model.near_copies = [Pair(*pair) for pair in saved["near_copies"]]
+    model.collinearity = Collinearity(**saved["collinearity"])
     if saved["validation"] is not None:
-        from .validation import Validation
-
         model.validation = Validation.from_dict(saved["validation"])
     return model
 
@@ -145,16 +144,16 @@ def _solution(saved: dict[str, Any], size: int) -> Solution:
         }
 
     scaling = arrays(saved["scaling"], center=float, scale=float, constant=bool)
+    scaling["copies"] = dict(scaling["copies"])
     settings = saved["settings"] | {"forced": tuple(saved["settings"]["forced"])}
-    return Solution(
-        **arrays(saved, coef=float, coef_std=float, free=bool, penalised=bool)
-        | {
-            "settings": Settings(**settings),
-            "scaling": Scaling(**scaling | {"copies": dict(scaling["copies"])}),
-            "history": tuple(Step(*step) for step in saved["history"]),
-            "notes": tuple(saved["notes"]),
-        }
+    solution = arrays(saved, coef=float, coef_std=float, free=bool, penalised=bool)
+    solution.update(
+        settings=Settings(**settings),
+        scaling=Scaling(**scaling),
+        history=tuple(Step(*step) for step in saved["history"]),
+        notes=tuple(saved["notes"]),
     )
+    return Solution(**solution)
 
 
 def _text(value: Any) -> str:

@@ -10,42 +10,63 @@ from ..solvers import Solution
 NEAR = 0.95  # the correlation from which two columns share credit
 BLOCK = 2**17  # cells of X centred at a time
 MOST_PRODUCTS = 2**22  # held at a time
+MOST_COMBINED = 500  # selected columns, in the search for exact combinations
 
 
-class Pair(NamedTuple):
-    """A selected column, and the column that is most correlated with it."""
+class Collinearity(NamedTuple):
+    """Column numbers, with the intercept as 0."""
 
-    selected: int
-    other: int
-    correlation: float
+    # A selected column, the one most correlated with it, and r; the closest first.
+    near_copies: list[tuple[int, int, float]]
+    # A column set to zero, and the selected columns that it is an exact combination of.
+    determined: list[tuple[int, list[int]]]
 
 
-def near_copies(data: Data, solution: Solution) -> list[Pair]:
-    """Each pair once, the closest first."""
-    fitted = (solution.free | solution.penalised)[1:]
+def collinearity(data: Data, solution: Solution) -> Collinearity:
+    """Compare each selected column with all the others."""
     selected = np.flatnonzero(solution.coef[1:])
-    nobs, center = solution.scaling.nobs, solution.scaling.center[1:]
-    pairs: dict[frozenset[int], Pair] = {}
-    batch = max(MOST_PRODUCTS // max(len(fitted), 1), 1)
+    pairs: dict[frozenset[int], tuple[int, int, float]] = {}
+    determined = []
+    batch = max(MOST_PRODUCTS // len(solution.coef), 1)
     for start in range(0, len(selected), batch):
         columns = selected[start : start + batch]
-        sums, squares, products = data.total(_moments, center, columns)
-        spread = np.sqrt(np.maximum(squares - sums**2 / nobs, 0))
-        inverse = np.divide(
-            1, spread, np.zeros_like(spread), where=fitted & (spread > 0)
-        )
-        products -= np.outer(sums[columns] / nobs, sums)
-        products *= inverse
-        rows = np.arange(len(columns))
-        products[rows, columns] = 0
-        closest = np.abs(products).argmax(axis=1)
-        correlation = products[rows, closest] * inverse[columns]
-        for row in np.flatnonzero(np.abs(correlation) >= NEAR):
-            pair = Pair(
-                int(columns[row]) + 1, int(closest[row]) + 1, float(correlation[row])
-            )
-            pairs.setdefault(frozenset(pair[:2]), pair)
-    return sorted(pairs.values(), key=lambda pair: -abs(pair.correlation))
+        r = _correlations(data, solution, columns)
+        # With few rows, a few columns determine all the rest as a matter of course.
+        if solution.settings.intercept and len(selected) <= min(
+            batch, MOST_COMBINED, solution.scaling.nobs / 3
+        ):
+            determined = _determined(r, columns)
+        r[np.arange(len(columns)), columns] = 0
+        for column, other, row in zip(columns, np.abs(r).argmax(1), r, strict=True):
+            if abs(row[other]) >= NEAR:
+                pair = int(column) + 1, int(other) + 1, float(row[other])
+                pairs.setdefault(frozenset(pair[:2]), pair)
+    closest = sorted(pairs.values(), key=lambda pair: -abs(pair[2]))
+    return Collinearity(closest, determined)
+
+
+def _correlations(data: Data, solution: Solution, columns: Indices) -> Floats:
+    """Of `columns` with every column of X; zero with those that the fit left out."""
+    nobs, center = solution.scaling.nobs, solution.scaling.center[1:]
+    sums, squares, products = data.total(_moments, center, columns)
+    squares = squares - sums**2 / nobs
+    usable = (solution.free | solution.penalised)[1:] & (squares > 0)
+    inverse = np.where(usable, squares, np.inf) ** -0.5
+    products -= np.outer(sums[columns] / nobs, sums)
+    products *= inverse
+    products *= inverse[columns, None]
+    return products
+
+
+def _determined(r: Floats, columns: Indices) -> list[tuple[int, list[int]]]:
+    """The other columns whose regression on `columns` leaves no residual."""
+    slopes = np.linalg.inv(r[:, columns] + 1e-13 * np.eye(len(columns))) @ r
+    explained = np.einsum("ij,ij->j", slopes, r)
+    explained[columns] = 0
+    return [
+        (int(j) + 1, (columns[np.abs(slopes[:, j]) > 1e-4] + 1).tolist())
+        for j in np.flatnonzero(explained > 1 - 1e-10)
+    ]
 
 
 def _moments(sample: Sample, center: Floats, columns: Indices) -> tuple[Any, ...]:

@@ -65,7 +65,7 @@ def compare(model: Model) -> Comparison:
     has_ratio = np.zeros(len(logit.coef), bool)
     for group in groups(model, ours.columns):
         has_ratio[group.columns] = group.has_ratio
-    columns = {}
+    columns: dict[str, Floats] = {}
     for prefix, (value, low, high) in {
         "": (ours.estimate, ours.low, ours.high),
         "logit_": (estimate, estimate - margin, estimate + margin),
@@ -152,7 +152,7 @@ def _maximum_likelihood(sample: Sample, Z: Floats) -> Any:
             )
         try:
             result = likelihood.fit(method="newton", maxiter=MOST_STEPS, disp=False)
-            # At a maximum the next Newton step is nil. Under separation it stays near 1.
+            # At a maximum the next step is nil. Under separation it stays near 1.
             step = result.cov_params() @ likelihood.score(result.params)
         except (np.linalg.LinAlgError, ValueError):
             return None
@@ -163,7 +163,7 @@ def _fit_table(model: Model, sample: Sample, logit: _Logit) -> pd.DataFrame:
     solution = model.solution
 
     def figures(coef: Floats, loss: float, auc: float, brier: float) -> list[float]:
-        size = np.count_nonzero(coef[1:])
+        size = int(np.count_nonzero(coef[1:]))
         return [size, -loss, 1 - loss / solution.null_loss, auc, brier]
 
     table = {"blogit": figures(solution.coef, solution.loss, *model.apparent)}

@@ -1,6 +1,7 @@
 """The coefficients as a reader meets them: grouped by term, and as odds ratios."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ def groups(
     terms = [term for term in model.design.terms if not shown.isdisjoint(term.columns)]
     active = [term for term in terms if solution.coef[list(term.columns)].any()]
     joint = {v for term in active if term.kind == "interaction" for v in term.variables}
-    splined = {v for term in terms if term.kind == "basis" for v in term.variables}
+    splined = {v for term in terms if _has_basis(term) for v in term.variables}
     # With both x and I(x^2) in the model, neither can change alone.
     uses = Counter(v for t in active if t.kind != "interaction" for v in t.variables)
     curved = splined | {variable for variable, count in uses.items() if count > 1}
@@ -52,6 +53,12 @@ def groups(
     ]
 
 
+def _has_basis(term: Term) -> bool:
+    if term.kind == "interaction":
+        return bool(re.search(r"(^|:)(ns|bs|cr|rcs|poly)\(", term.name))
+    return term.kind == "basis"
+
+
 def label(term: Term, labels: Mapping[str, str]) -> str:
     """The user's label for a term, or one made from the labels of its variables."""
     if term.name in labels:
@@ -62,21 +69,22 @@ def label(term: Term, labels: Mapping[str, str]) -> str:
     if set(parts) <= set(term.variables):
         return " × ".join(labels.get(part, part) for part in parts)
     names = ", ".join(labels.get(variable, variable) for variable in term.variables)
-    return names if term.kind == "factor" else f"{names}: {term.name}"
+    if term.kind == "basis":
+        return f"{names} ({'polynomial' if term.name.startswith('poly') else 'spline'})"
+    is_plain = term.name.startswith(("C(", "factor(", "relevel("))
+    return names if is_plain and term.kind == "factor" else f"{names}: {term.name}"
 
 
 def step(model: Model, column: int, size: float) -> float:
     """The change in a numeric column for which to give its odds ratio.
 
-    One unit, unless log odds of `size` a unit are unreadable. Then it is the power of
-    ten nearest to the column's standard deviation.
+    It is one unit, unless patients differ by hundreds of units or log odds of `size` a
+    unit are unreadable. Then it is the power of ten nearest the standard deviation.
     """
     scaling = model.solution.scaling
     mean, sd = scaling.center[column], scaling.scale[column]
-    if SMALL <= size <= LARGE or not sd > 0:
-        return 1.0
-    # Without an intercept, columns are not centred, and a mean of 0 says nothing.
-    if math.isclose(sd**2, mean * (1 - mean), rel_tol=1e-6):  # a 0/1 column
-        return 1.0
     power = round(math.log10(sd))
-    return 10.0 ** (max(power, 0) if size < SMALL else min(power, 0))
+    if power >= 2 or (power > 0 and size < SMALL):
+        return 10.0**power
+    is_binary = math.isclose(sd**2, mean * (1 - mean), rel_tol=1e-6)
+    return 10.0**power if power < 0 and size > LARGE and not is_binary else 1.0

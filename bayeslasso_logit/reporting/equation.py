@@ -1,12 +1,12 @@
 """The fitted model as arithmetic."""
 
 import math
+import re
 
 import numpy as np
 
+from .formats.blocks import printable
 from .model import Model
-
-RISK = "risk = 1 / (1 + exp(-link))"
 
 
 def equation(model: Model, error: float = 1e-10) -> str:
@@ -20,7 +20,29 @@ def equation(model: Model, error: float = 1e-10) -> str:
     digits = min(max(math.ceil(math.log10(5 * max(size, 1) / error)), 4), 17)
     parts = [f"{solution.coef[0]:.{digits}g}"]
     for value, expression in zip(coef, design.expressions(columns), strict=True):
-        parts.append(f"{'-+'[int(value > 0)]} {abs(value):.{digits}g} * {expression}")
+        sign = "+" if value > 0 else "-"
+        parts += _lines(f"{sign} {abs(value):.{digits}g} * {expression}")
     if design.offset_expression is not None:
         parts.append(f"+ {design.offset_expression}")
-    return "\n".join(["link = (", *(f"    {part}" for part in parts), ")", RISK])
+    fills = [
+        printable(f"# If {name} is missing, use {design.fills[name]!r}.")
+        for name in variables(model)
+        if name in design.fills
+    ]
+    link = ["link = (", *(f"    {part}" for part in parts), ")"]
+    return "\n".join([*link, "risk = 1 / (1 + exp(-link))", *fills])
+
+
+def variables(model: Model) -> list[str]:
+    """The variables of the terms that the model kept."""
+    kept = set(np.flatnonzero(model.solution.coef).tolist())
+    terms = [term for term in model.design.terms if not kept.isdisjoint(term.columns)]
+    return list(dict.fromkeys(name for term in terms for name in term.variables))
+
+
+def _lines(part: str) -> list[str]:
+    """A long sum, such as a spline's, with one of its own terms on each line."""
+    if len(part) <= 84 or not set(part).isdisjoint("'\"`"):
+        return [part]
+    first, *rest = re.split(r" (?=[+-] \d[\d.e+-]*\*)", part)
+    return [first, *(f"    {piece}" for piece in rest)]

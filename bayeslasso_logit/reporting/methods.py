@@ -22,13 +22,13 @@ _ESTIMATORS = {
     "minimised by Newton's method with bounds, with the signs of the coefficients held "
     "at those of a preliminary fit.",
     "blogreg": _INTEGRATED
-    + " The model was fitted one coefficient at a time by the BLogReg algorithm (Cawley "
-    "and Talbot, 2006), which sets λ to the number of nonzero coefficients divided by "
-    "the sum of their absolute values.",
+    + " The model was fitted one coefficient at a time by the BLogReg algorithm "
+    "(Cawley and Talbot, 2006), which sets λ to the number of nonzero coefficients "
+    "divided by the sum of their absolute values.",
     "adaptive": "Each coefficient had a prior scale of its own, which was integrated "
     "out under Jeffreys' prior (Figueiredo's adaptive sparseness), so that no penalty "
-    "was tuned. This gives p(w) ∝ Π 1/|wⱼ|. Starting from a lasso fit, each coefficient "
-    "was penalised by λⱼ = 1/|wⱼ|, and the fit was repeated until it settled.",
+    "was tuned. This gives p(w) ∝ Π 1/|wⱼ|. Starting from a lasso fit, each "
+    "coefficient was penalised by λⱼ = 1/|wⱼ|, and the fit repeated until it settled.",
 }
 
 
@@ -47,10 +47,12 @@ def _data(model: Model, labels: Mapping[str, str]) -> list[str]:
         candidates += f" in {counted(len(design.columns) - 1, 'column')}"
         candidates += f": {'; '.join(names)}" * (len(names) <= 30)
     sentences = [
-        f"The outcome was {outcome}, with {design.event} as the event and "
-        f"{design.non_event} as its absence.",
+        f"The outcome was {outcome}, and the event was {design.outcome} = "
+        f"{design.event} (against {design.non_event}).",
         f"Its risk was modelled by logistic regression on {candidates}.",
     ]
+    if design.formula and len(design.formula) <= 400:
+        sentences.append(f"The formula was “{design.formula}”.")
     if not design.intercept:
         sentences.append("The model had no intercept.")
     if design.offset_expression is not None:
@@ -67,12 +69,12 @@ def _data(model: Model, labels: Mapping[str, str]) -> list[str]:
     if attrition.dropped:
         kind = "" if attrition.imputed else " (complete-case analysis)"
         sentences.append(
-            f"Of {attrition.given:,} rows, {attrition.dropped:,} could not be used "
+            f"Of {attrition.given:,} rows, {attrition.dropped:,} had missing values "
             f"and were excluded{kind}."
         )
     elif not attrition.imputed:
         sentences.append("No value of these variables was missing.")
-    if model.solution.scaling.nobs != attrition.given - attrition.dropped:
+    if attrition.weighted:
         sentences.append("Each row was counted as often as its frequency says.")
     return sentences
 
@@ -115,7 +117,8 @@ def _assessment(model: Model) -> list[str]:
     return [
         f"No intervals are given. {posterior}"
         if isinstance(posterior, str)
-        else posterior.description,
+        else f"{posterior.description} They were computed by expectation propagation, "
+        "and are not corrected for multiplicity.",
         "The model was not validated: its performance is apparent, and optimistic."
         if validation is None
         else validation.description,

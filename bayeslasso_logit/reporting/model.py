@@ -8,8 +8,8 @@ from ..errors import BlogitError
 from ..matrices import Data, Sample
 from ..posterior import Posterior, Separation, Unavailable, approximate, separation
 from ..solvers import Solution
-from ..validation import apparent
-from .collinearity import Pair, near_copies
+from ..validation import Validation, apparent
+from .collinearity import Collinearity, collinearity
 from .prior import Prior
 
 
@@ -26,7 +26,7 @@ class Model:
     attrition: Attrition
     training: Training | None = None
     data: Data | None = None
-    validation: "Validation | None" = None
+    validation: Validation | None = None
 
     @cached_property
     def posterior(self) -> Posterior | str:
@@ -48,9 +48,9 @@ class Model:
         return [term for term in self.design.terms if term.reference is not None]
 
     @cached_property
-    def near_copies(self) -> list[Pair]:
-        """The selected columns that are almost the same as another."""
-        return near_copies(self._data(), self.solution)
+    def collinearity(self) -> Collinearity:
+        """The selected columns that others could stand in for."""
+        return collinearity(self._data(), self.solution)
 
     @cached_property
     def apparent(self) -> tuple[float, float]:

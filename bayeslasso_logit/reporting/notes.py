@@ -19,8 +19,8 @@ def notes(model: Model) -> list[str]:
         *_separation(model),
         *model.solution.notes,
         *_left_out(model),
+        *_determined(model),
         *_near_copies(model),
-        *_imputation(model),
         *model.design.notes,
     ]
 
@@ -90,13 +90,23 @@ def _left_out(model: Model) -> Iterable[str]:
         yield f"Constant in the rows used, and so left out: {_names(model, constant)}."
 
 
+def _determined(model: Model) -> Iterable[str]:
+    cases = [
+        f"{model.design.columns[column]} (from {_names(model, sources)})"
+        for column, sources in model.collinearity.determined
+    ]
+    if cases:
+        yield (
+            "Set to zero, but an exact combination of selected columns, which carry "
+            f"its effect: {listing(cases, 4)}. Read those effects together."
+        )
+
+
 def _near_copies(model: Model) -> Iterable[str]:
-    if not model.near_copies:
+    names, near = model.design.columns, model.collinearity.near_copies
+    if not near:
         return
-    names, involved = (
-        model.design.columns,
-        {c for p in model.near_copies for c in p[:2]},
-    )
+    involved = {column for pair in near for column in pair[:2]}
     variables = {
         column: set(term.variables)
         for term in model.design.terms
@@ -106,7 +116,7 @@ def _near_copies(model: Model) -> Iterable[str]:
     # Columns made from one variable, such as x and its square, are alike by design.
     pairs = [
         f"{names[a]} and {names[b]} (r = {r:.{3 if abs(r) > 0.99 else 2}f})"
-        for a, b, r in model.near_copies
+        for a, b, r in near
         if variables[a].isdisjoint(variables[b])
     ]
     if pairs:
@@ -116,7 +126,8 @@ def _near_copies(model: Model) -> Iterable[str]:
         )
 
 
-def _imputation(model: Model) -> Iterable[str]:
+def imputation(model: Model) -> Iterable[str]:
+    """What was imputed. A report has a table in place of this note."""
     attrition = model.attrition
     if attrition.imputed:
         names = sorted(attrition.imputed, key=lambda name: -attrition.imputed[name])
@@ -125,8 +136,9 @@ def _imputation(model: Model) -> Iterable[str]:
             for name in names
         ]
         yield (
-            f"Missing values were filled with medians and modes: {listing(parts, MOST)}. "
-            "The intervals treat them as observed. Predictions use the same values."
+            "Missing values were imputed with medians and modes: "
+            f"{listing(parts, MOST)}. The intervals treat them as observed. "
+            "Predictions use the same values."
         )
 
 

@@ -14,6 +14,7 @@ from .model import Model
 from .numbers import exponentials, level_name, significant
 
 MOST_ZERO_LEVELS = 20  # that a report lists under their factor
+MOST_ZERO_TERMS = 60  # that are all named
 NONE = "–"
 
 
@@ -61,9 +62,8 @@ def odds_table(
         lines.append(("Intercept", _log_odds(entries[0]), False))
     for group in shown:
         lines += _lines(model, group, entries, full=labels is not None)
-    header = _Cells(
-        "Estimate", "Per", "Odds ratio", f"{level_name(level)} interval", "P(sign)"
-    )
+    limits = f"{level_name(level)} {'' if labels is None else 'credible '}interval"
+    header = _Cells("Estimate", "Per", "Odds ratio", limits, "P(sign)")
     columns = list(zip(header, *(cells for _, cells, _ in lines), strict=True))
     used = [i for i, column in enumerate(columns) if set(column[1:]) - {"", NONE}]
     return Table(
@@ -73,8 +73,8 @@ def odds_table(
     )
 
 
-def zeroed(model: Model, labels: Mapping[str, str], width: int) -> str:
-    """The terms, or parts of terms, set to zero, in about `width` characters."""
+def zeroed(model: Model, labels: Mapping[str, str], width: int) -> list[str]:
+    """The terms, or parts of terms, set to zero; if many, what fits in `width`."""
     solution = model.solution
     zero = set(np.flatnonzero(solution.penalised & (solution.coef == 0)).tolist())
     terms = [term for term in model.design.terms if not zero.isdisjoint(term.columns)]
@@ -85,10 +85,13 @@ def zeroed(model: Model, labels: Mapping[str, str], width: int) -> str:
         if len(parts) < len(term.columns):
             name += f" [{listing(parts, 4)}]"
         width -= len(name) + 2
-        if names and width < 0:
-            return f"{', '.join(names)} and {len(terms) - len(names):,} more terms"
+        if names and width < 0 and len(terms) > MOST_ZERO_TERMS:
+            return [
+                *names[:-1],
+                f"{names[-1]} and {len(terms) - len(names):,} more terms",
+            ]
         names.append(name)
-    return ", ".join(names)
+    return names
 
 
 def _lines(
@@ -102,7 +105,7 @@ def _lines(
             return _Cells("0", ratio="left out")
         entry = entries.get(column)
         if entry is None:
-            return _Cells("0", ratio="1" if group.has_ratio else NONE)
+            return _Cells("0", "", "1" if group.has_ratio else NONE, "set to zero")
         if not group.has_ratio:
             return _log_odds(entry)
         sizes = [abs(value) for value in entry[:3] if math.isfinite(value)]
@@ -121,7 +124,7 @@ def _lines(
         lines.append((str(term.reference), _Cells(ratio="reference"), True))
     every = full and len(term.columns) - len(group.columns) <= MOST_ZERO_LEVELS
     return lines + [
-        (name, cells(column), True)
+        ("basis " * (term.kind == "basis") + name, cells(column), True)
         for column, name in zip(term.columns, term.labels, strict=True)
         if every or column in entries
     ]
@@ -178,8 +181,9 @@ def _footnotes(model: Model, shown: list[Group], cells: list[_Cells]) -> list[st
     notes = [" ".join(key)]
     if any(not group.has_ratio and group.term.kind != "factor" for group in shown):
         notes.append(
-            "The columns of a curve cannot change one at a time, so they have no odds "
-            'ratios: see plot("effect").'
+            "Columns made from one variable, as in a curve, cannot change one at a "
+            "time, so they have no odds ratios. A plot of the effect shows them "
+            "together."
         )
     if any(group.forced for group in shown):
         notes.append("* Forced in: not penalised, and not subject to selection.")

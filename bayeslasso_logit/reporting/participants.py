@@ -50,22 +50,29 @@ def missing_data(model: Model, labels: Mapping[str, str]) -> Table:
     """For each variable that was ever missing, what was done about it."""
     attrition = model.attrition
     names = attrition.missing | attrition.imputed
-    header = ["Variable", "Rows excluded", "Values imputed", "Imputed with"]
-    width = 4 if attrition.imputed else 2
-    rows = []
-    for name in sorted(names, key=lambda name: -names[name])[:MOST_VARIABLES]:
-        cells = [
-            _share(attrition.missing.get(name, 0), attrition.given),
-            _share(attrition.imputed.get(name, 0), attrition.given),
-            fill(model, name) if name in attrition.imputed else "–",
+    worst = sorted(names, key=lambda name: -names[name])[:MOST_VARIABLES]
+    columns = {
+        title: [_share(counts.get(name, 0), attrition.given) for name in worst]
+        for title, counts in (
+            ("Rows excluded", attrition.missing),
+            ("Values imputed", attrition.imputed),
+        )
+        if counts
+    }
+    if attrition.imputed:
+        columns["Imputed with"] = [
+            fill(model, name) if name in attrition.imputed else "–" for name in worst
         ]
-        rows.append(Row(labels.get(name, name), cells[: width - 1]))
+    rows = [
+        Row(labels.get(name, name), cells)
+        for name, *cells in zip(worst, *columns.values(), strict=True)
+    ]
     footnote = "Number (% of all rows). A row can lack more than one variable."
     if len(names) > len(rows):
         footnote += (
             f" {len(names) - len(rows):,} more variables had fewer missing values."
         )
-    return Table(header[:width], rows, [footnote])
+    return Table(["Variable", *columns], rows, [footnote])
 
 
 def _describe(name: str, values: pd.Series, groups: Floats) -> list[Row]:
@@ -101,8 +108,11 @@ def _quartiles(ordered: Floats, weights: Floats) -> str:
     below, above = (
         ordered[reached.searchsorted(targets, s)] for s in ("left", "right")
     )
-    low, median, high = (
-        f"{x:,.0f}" if x == round(x) and abs(x) < 1e12 else significant(x)
-        for x in (below + above) / 2
-    )
+    low, median, high = map(_measurement, (below + above) / 2)
     return f"{median} ({low} to {high})"
+
+
+def _measurement(x: float) -> str:
+    """A value with no more decimals than it has, up to three significant digits."""
+    text = f"{x:,.0f}" if 1000 <= abs(x) < 1e12 else significant(x)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text

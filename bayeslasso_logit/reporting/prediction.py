@@ -1,5 +1,6 @@
 """Risks for the training rows and for new ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,9 @@ import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_dask_dataframe
 
-from ..design import Design
+from ..design import Design, PartitionedTraining
 from ..errors import BlogitError, check_choice
-from ..matrices import Floats
+from ..matrices import Floats, Partitioned
 from ..posterior import Posterior
 from ..validation.in_sample import risk_of
 from .model import Model
@@ -38,7 +39,7 @@ def predict(model: Model, new: Any, kind: str, level: float | None) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class _Predictor:
-    """All that prediction needs. It holds no training row, so workers can be sent it."""
+    """All that prediction needs. It holds no training row, and can go to workers."""
 
     design: Design
     coef: Floats
@@ -47,6 +48,9 @@ class _Predictor:
     level: float = 0.95
 
     def fitted(self, model: Model) -> Any:
+        if isinstance(model.data, Partitioned):
+            assert isinstance(model.training, PartitionedTraining)
+            return self.lazily(model.data.frame, model.training.used)
         training, sample = model.require_rows("predict() without new data")
         links = [sample.link(self.coef)]
         if self.posterior is not None:
@@ -65,18 +69,22 @@ class _Predictor:
         limits = [] if self.posterior is None else self._limits(self.posterior, new)
         return self._labelled([link, *limits], rows.index)
 
-    def lazily(self, new: Any) -> Any:
-        """The same for a Dask frame, partition by partition."""
+    def lazily(self, new: Any, used: Callable[[Any], Any] | None = None) -> Any:
+        """The same for a Dask frame, partition by partition, on the rows `used`."""
         nothing = [np.empty(0)] * (1 if self.posterior is None else 3)
         empty = self._labelled(nothing, new._meta.index)
         # Every partition must have one type, whether or not it has a missing class.
         if self.kind == "class":
             outcomes = pd.array([self.design.non_event, self.design.event])
             empty = empty.astype(outcomes.dtype)
-        return new.map_partitions(self._partition, empty.dtypes, meta=empty)
+        return new.map_partitions(self._partition, used, empty.dtypes, meta=empty)
 
-    def _partition(self, part: pd.DataFrame, dtypes: Any) -> Any:
-        return self.predict(part).astype(dtypes)
+    def _partition(self, part: pd.DataFrame, used: Any, dtypes: Any) -> Any:
+        rows = None if used is None else used(part)
+        if rows is None:
+            return self.predict(part).astype(dtypes)
+        values = self.predict(part.iloc[rows]).astype(dtypes).set_axis(rows)
+        return values.reindex(range(len(part))).set_axis(part.index)
 
     def _limits(self, posterior: Posterior, new: Any) -> list[Floats]:
         try:

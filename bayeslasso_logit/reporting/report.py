@@ -8,8 +8,9 @@ from io import BytesIO
 from ..errors import BlogitError
 from ..matrices import Sample
 from ..runtime import require
+from ..validation import LABELS, Validation
 from .effects import label
-from .equation import equation
+from .equation import equation, variables
 from .files import as_path, write_atomically
 from .formats import html
 from .formats.blocks import (
@@ -31,6 +32,7 @@ from .notes import notes
 from .numbers import count, counted, percent
 from .odds_table import odds_table, zeroed
 from .participants import characteristics, missing_data
+from .statistics import rows_used
 from .summary import diagnostics
 
 Labels = Mapping[str, str]
@@ -90,11 +92,11 @@ def _checked(model: Model, labels: Labels) -> Labels:
 
 def _participants(model: Model, labels: Labels) -> Iterator[Block]:
     attrition, scaling = model.attrition, model.solution.scaling
-    used = attrition.given - attrition.dropped
+    used = rows_used(model)
     text = f"Of {counted(attrition.given, 'row')}, {used:,} were analysed"
-    if not attrition.dropped:
+    if used == attrition.given:
         text = f"All {counted(used, 'row')} were analysed"
-    if scaling.nobs != used:
+    if attrition.weighted:
         text += f", standing for {count(scaling.nobs)} observations"
     text += (
         f". The event occurred in {count(scaling.events)} "
@@ -118,29 +120,29 @@ def _model(model: Model, labels: Labels) -> Iterator[Block]:
     kept = [term for term in terms if any(coef[column] for column in term.columns)]
     text = f"The model kept {len(kept):,} of {counted(len(terms), 'candidate term')}."
     if names := zeroed(model, labels, 400):
-        text += f" Set to zero: {names}."
+        text += f" Set to zero: {'; '.join(names)}."
     yield Paragraph(text)
     if (table := odds_table(model, labels=labels)).rows:
         yield replace(table, caption="Coefficients and odds ratios")
     if remarks := notes(model):
         yield Bullets(remarks)
     if kept:
-        yield from _picture(model, labels, "forest", "Odds ratios")
+        yield from _picture(
+            model, labels, "forest", "Odds ratios of the selected terms"
+        )
     curves = [term for term in kept if term.kind == "basis"]
     for term in curves[:MOST_CURVES]:
-        caption = f"The effect of {label(term, labels)}"
+        caption = f"Predicted risk against {label(term, labels)}"
         yield from _picture(model, labels, "effect", caption, term=term.name)
 
 
 def _performance(model: Model, labels: Labels) -> Iterator[Block]:
-    from ..validation import LABELS
-
     validation = model.validation
     if validation is None:
         auc, brier = model.apparent
         yield Paragraph(
-            f"The apparent AUC was {auc:.3f}, and the apparent Brier score {brier:.3f}. "
-            "They were measured on the rows that were fitted, and overstate how well "
+            f"The apparent AUC was {auc:.3f}, and the Brier score {brier:.3f}. They "
+            "were measured on the rows that were fitted, and overstate how well "
             "the model will do in new patients. The model has not been validated."
         )
     else:
@@ -152,6 +154,12 @@ def _performance(model: Model, labels: Labels) -> Iterator[Block]:
         refits = (
             f"Of {counted(validation.n, 'refit')}, {validation.n_failed:,} failed and "
             f"{validation.n_empty:,} selected no predictor."
+        )
+        auc = table.loc["auc"]
+        yield Paragraph(
+            f"The AUC was {auc['apparent']:.3f} on the rows that were fitted, and "
+            f"{auc['corrected']:.3f} after internal validation. The corrected figures "
+            "estimate performance in new patients from the same population."
         )
         header = ["Measure", *(name.capitalize() for name in table.columns)]
         yield Table(header, rows, [refits, *validation.notes], "Internal validation")
@@ -167,9 +175,7 @@ def _performance(model: Model, labels: Labels) -> Iterator[Block]:
         yield from _picture(model, labels, "stability", caption)
 
 
-def _selection(
-    model: Model, validation: "Validation", labels: Labels
-) -> Iterator[Block]:
+def _selection(model: Model, validation: Validation, labels: Labels) -> Iterator[Block]:
     terms, coef = {term.name: term for term in model.design.terms}, model.solution.coef
     rows = [
         Row(
@@ -193,6 +199,10 @@ def _equation(model: Model, labels: Labels) -> Iterator[Block]:
         "** raises to a power, and log is the natural logarithm."
     )
     yield Code(equation(model, error=1e-3).split("\n"))
+    if key := [
+        f"{name} is {labels[name]}" for name in variables(model) if name in labels
+    ]:
+        yield Paragraph(f"In the equation, {'; '.join(key)}.")
 
 
 def _picture(

@@ -37,6 +37,12 @@ def statistics(model: Model) -> dict[str, Any]:
     }
 
 
+def rows_used(model: Model) -> int:
+    """The number of input rows that were fitted, whatever their weights."""
+    attrition = model.attrition
+    return attrition.given - attrition.dropped - attrition.weightless
+
+
 def whole(total: float) -> float:
     """A sum of weights, as an integer where it is one."""
     return int(total) if total == int(total) else float(total)

@@ -5,10 +5,10 @@ import textwrap
 from ..errors import listing
 from .formats.blocks import Block, Bullets, Document, Facts, Heading, Paragraph
 from .model import Model
-from .notes import notes
+from .notes import imputation, notes
 from .numbers import count, counted, percent, significant
 from .odds_table import odds_table, zeroed
-from .statistics import statistics
+from .statistics import rows_used, statistics
 
 TITLE = "Sparse Bayesian logistic regression"
 METHODS = {
@@ -37,10 +37,10 @@ def summarise(model: Model, all: bool, level: float) -> Summary:
     if (table := odds_table(model, all, level)).rows:
         blocks.append(table)
     if not all and (names := zeroed(model, {}, 54)):
-        blocks.append(Paragraph(f"Set to zero: {names}"))
+        blocks.append(Paragraph(f"Set to zero: {', '.join(names)}"))
     blocks += [Heading("Implied prior"), Facts(model.prior.facts(level))]
     blocks += [Heading("Diagnostics"), Facts(diagnostics(model))]
-    if remarks := notes(model):
+    if remarks := [*notes(model), *imputation(model)]:
         blocks += [Heading("Notes"), Bullets(remarks)]
     return Summary(TITLE, blocks)
 
@@ -68,7 +68,7 @@ def diagnostics(model: Model) -> list[tuple[str, str]]:
         (
             "Apparent fit",
             f"AUC {figures['auc']:.3f}, Brier score {significant(figures['brier'])} "
-            "(optimistic: measured on the rows fitted)",
+            "(on the rows fitted: optimistic)",
         ),
     ]
     if figures["n_candidates"]:
@@ -89,9 +89,9 @@ def _data(model: Model) -> list[tuple[str, str]]:
     design, attrition, solution = model.design, model.attrition, model.solution
     nobs, events = solution.scaling.nobs, solution.scaling.events
     formula = design.formula or f"none: a matrix of {len(solution.coef) - 1:,} columns"
-    used = attrition.given - attrition.dropped
-    rows = f"{used:,} used" + f" of {attrition.given:,}" * bool(attrition.dropped)
-    if nobs != used:
+    used = rows_used(model)
+    rows = f"{used:,} used" + f" of {attrition.given:,}" * (used < attrition.given)
+    if attrition.weighted:
         rows += f", standing for {count(nobs)} observations"
     lines = [
         ("Formula", formula if len(formula) < 300 else _shortened(formula)),
@@ -99,19 +99,23 @@ def _data(model: Model) -> list[tuple[str, str]]:
         ("Rows", f"{rows}; {counted(events, 'event')} ({percent(events / nobs)})"),
     ]
     if attrition.dropped:
-        lines.append(("Dropped", dropped(model)))
+        lines.append(("Dropped", _dropped(model)))
+    if attrition.weightless:
+        lines.append(
+            ("Left out", f"{counted(attrition.weightless, 'row')} of weight 0")
+        )
     if solution.settings.method != "smooth":
         lines.append(("Method", METHODS[solution.settings.method]))
     return lines
 
 
-def dropped(model: Model) -> str:
+def _dropped(model: Model) -> str:
     """How many rows were dropped, and for want of which variables."""
     missing = sorted(model.attrition.missing.items(), key=lambda item: -item[1])
     causes = listing([f"{name} ({rows:,})" for name, rows in missing], 8)
-    return counted(model.attrition.dropped, "row") + f", missing {causes}" * bool(
-        causes
-    )
+    return counted(
+        model.attrition.dropped, "row"
+    ) + f" with missing values: {causes}" * bool(causes)
 
 
 def _shortened(formula: str) -> str:

@@ -11,8 +11,9 @@ _LONG_NAME = 26
 # pdfLaTeX stops at a letter whose font encoding is not loaded: print its code instead.
 _OPENING = r"""\begingroup
 \small\raggedright\setlength{\parindent}{0pt}\setlength{\tabcolsep}{4pt}
-\def\blogitletter#1#2#3{\ifdefined\Umathchar#1\else\ifcsname u8:\detokenize{#1}\endcsname
-  {\fontencoding{#3}\selectfont#1}\else\texttt{U+#2}\allowbreak\fi\fi}"""
+\def\blogitletter#1#2#3{\ifdefined\Umathchar#1\else
+  \ifcsname u8:\detokenize{#1}\endcsname{\fontencoding{#3}\selectfont#1}\else
+  \texttt{U+#2}\allowbreak\fi\fi}"""
 
 _GREEK = {
     letter: "\\"

@@ -2,13 +2,9 @@
 
 import textwrap
 
-from tabulate import DataRow, Line, TableFormat, tabulate
-
-from .blocks import Bullets, Document, Facts, Heading, Paragraph, Table, printable
+from .blocks import Bullets, Document, Facts, Heading, Paragraph, Row, Table, printable
 
 WIDTH = 88
-_RULE, _ROW = Line("", "-", "--", ""), DataRow("", "  ", "")
-_FORMAT = TableFormat(None, None, None, _RULE, _ROW, _ROW, 0, None)
 
 
 def render(document: Document) -> str:
@@ -30,7 +26,7 @@ def render(document: Document) -> str:
                 for item in items:
                     lines += _wrap(item, "  - ", "    ")
             case Table():
-                lines.append(_table(block))
+                lines += _table(block)
                 for footnote in block.footnotes:
                     lines += _wrap(footnote)
         lines.append("")
@@ -54,23 +50,23 @@ def _wrap(text: str, first: str = "", rest: str = "", width: int = WIDTH) -> lis
     )
 
 
-def _table(table: Table) -> str:
-    """The numbers keep their width, and a name that does not fit beside them wraps."""
-    header = table.header[1:]
-    columns = zip(header, *(row.cells for row in table.rows), strict=True)
-    room = max(WIDTH - sum(max(map(len, column)) + 2 for column in columns), 12)
-    blank = [""] * len(header)
-    # As an ordinary row, the header gets none of the padding that tabulate gives one.
-    lines = [list(table.header)]
-    for name, cells, indented in table.rows:
-        lead = "  " * indented
-        *above, last = _wrap(name, lead, lead + "  ", room) or [""]
-        lines += [*([part, *blank] for part in above), [last, *cells]]
-    top, *body, rule = tabulate(
-        lines,
-        tablefmt=_FORMAT,
-        colalign=["left", *["right"] * len(header)],
-        disable_numparse=True,
-        preserve_whitespace=True,
-    ).split("\n")
-    return "\n".join([top, rule, *body, rule])
+def _table(table: Table) -> list[str]:
+    """The numbers keep their width, and a name that does not fit beside them wraps.
+
+    That needs the widths, and then a format string pads ten times faster than tabulate.
+    """
+    rows = [Row(table.header[0], table.header[1:]), *table.rows]
+    columns = zip(*(row.cells for row in rows), strict=True)
+    widths = [max(map(len, column)) + 2 for column in columns]
+    room = max(WIDTH - sum(widths), 12)
+    names = [
+        _wrap(name, "  " * indented, "  " * (indented + 1), room) or [""]
+        for name, _, indented in rows
+    ]
+    first = max(len(part) for name in names for part in name)
+    layout = f"{{:<{first}}}" + "".join(f"{{:>{width}}}" for width in widths)
+    lines = []
+    for (*above, last), row in zip(names, rows, strict=True):
+        lines += [*above, layout.format(last, *row.cells).rstrip()]
+    rule = "-" * (first + sum(widths))
+    return [lines[0], rule, *lines[1:], rule]

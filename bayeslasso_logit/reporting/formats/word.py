@@ -1,6 +1,7 @@
 """A document as a Word file, with real tables and Word's own styles."""
 
 from io import BytesIO
+from itertools import pairwise
 from typing import Any
 
 from docx import Document as new_document
@@ -25,7 +26,9 @@ from .blocks import (
 )
 
 _TEXT_WIDTH = 6.25  # inches: fits A4 and Letter paper
-_CHARACTER = 0.075  # inches, for a digit in a table
+_PICTURE_HEIGHT = 8.2
+_DIGIT, _BOLD = 0.07, 0.092  # inches a character in a table, with room for a wider font
+_SHORT = 25  # rows
 
 
 def page(document: Document) -> bytes:
@@ -44,6 +47,7 @@ def _set_up(file: Any, title: str) -> None:
     properties.title, properties.author, properties.comments = title[:255], "", ""
     margin = (section.page_width - Inches(_TEXT_WIDTH)) // 2
     section.left_margin = section.right_margin = margin
+    section.top_margin = section.bottom_margin = Inches(0.9)
     for name, size, before, after in (
         ("Normal", 11, 0, 8),
         ("Title", 18, 0, 12),
@@ -92,6 +96,7 @@ def _add(file: Any, block: Block) -> None:
             rows = [Row(label, [text]) for label, text in lines]
             table = _grid(file, rows, [1.6, _TEXT_WIDTH - 1.6], "Table Text")
             _embolden(table.columns[0].cells)
+            _keep_with_next(table.rows)
             add("", "Table Note")
         case Table(footnotes=footnotes, caption=caption):
             add(caption, "Caption").paragraph_format.keep_with_next = True
@@ -102,7 +107,12 @@ def _add(file: Any, block: Block) -> None:
             holder = add("")
             holder.alignment = WD_ALIGN_PARAGRAPH.CENTER
             holder.paragraph_format.keep_with_next = True
-            holder.add_run().add_picture(BytesIO(png), Inches(min(inches, _TEXT_WIDTH)))
+            shape = holder.add_run().add_picture(BytesIO(png))
+            shape._inline.docPr.set("descr", printable(caption))
+            aspect = shape.height / shape.width
+            # A little under full size, so that two square figures share a page.
+            width = min(0.88 * inches, _TEXT_WIDTH, _PICTURE_HEIGHT / aspect)
+            shape.width, shape.height = Inches(width), Inches(width * aspect)
             add(caption, "Caption").paragraph_format.space_before = Pt(0)
 
 
@@ -110,10 +120,14 @@ def _numbers(file: Any, block: Table) -> None:
     """A table with three rules, as journals set them, whose header repeats."""
     rows = [Row(block.header[0], block.header[1:]), *block.rows]
     widths = [
-        0.2 + _CHARACTER * max(map(len, (*title.split(), *cells)))
+        0.18 + max(_BOLD * max(map(len, title.split())), _DIGIT * max(map(len, cells)))
         for title, *cells in zip(*(row.cells for row in rows), strict=True)
     ]
-    widths.insert(0, max(_TEXT_WIDTH - sum(widths), 1.2))
+    # The names take the room that they need, and the numbers share the rest.
+    room = _TEXT_WIDTH - sum(widths)
+    names = max(min(0.4 + _BOLD * max(len(row.name) for row in rows), room), 1.4)
+    stretch = (_TEXT_WIDTH - names) / sum(widths)
+    widths = [names, *(stretch * width for width in widths)]
     table = _grid(file, rows, widths, "Table Number")
     top, bottom = table.rows[0], table.rows[-1]
     top._tr.get_or_add_trPr().append(_element("tblHeader"))
@@ -123,9 +137,22 @@ def _numbers(file: Any, block: Table) -> None:
             borders = _element("tcBorders")
             borders.extend(_element(side, val="single", sz="6") for side in sides)
             cell._tc.get_or_add_tcPr().append(borders)
-    # A short table stays on one page; a long one only keeps its header with its body.
-    for row in table.rows[: len(rows) if len(rows) <= 25 else 2]:
-        row.cells[0].paragraphs[0].paragraph_format.keep_with_next = True
+    # A short table stays on one page. A long one never parts a heading from its rows.
+    places = list(table.rows)
+    for place, (row, following) in enumerate(pairwise(rows)):
+        if (
+            len(rows) <= _SHORT
+            or not place
+            or (following.indented and not row.indented)
+        ):
+            _keep_with_next([places[place]])
+    _keep_with_next([bottom])
+
+
+def _keep_with_next(rows: Any) -> None:
+    for row in rows:
+        for cell in row.cells:
+            cell.paragraphs[0].paragraph_format.keep_with_next = True
 
 
 def _grid(file: Any, rows: list[Row], widths: list[float], cell_style: str) -> Any:
