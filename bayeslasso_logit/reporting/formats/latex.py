@@ -6,7 +6,7 @@ import unicodedata
 from .blocks import Bullets, Document, Facts, Heading, Paragraph, Table, printable
 
 _ROWS_A_PAGE = 36  # a tabular cannot break, so a long table becomes several
-_LONG_NAME = 26
+_LONG_NAME = 20
 
 # pdfLaTeX stops at a letter whose font encoding is not loaded: print its code instead.
 _OPENING = r"""\begingroup
@@ -87,7 +87,10 @@ def _hanging(label: str, text: str, indent: str) -> str:
 
 def _table(table: Table) -> list[str]:
     long_names = any(len(row.name) > _LONG_NAME for row in table.rows)
-    layout = (r"p{13em}" if long_names else "l") + "r" * (len(table.header) - 1)
+    columns = zip(table.header[1:], *(row.cells for row in table.rows), strict=True)
+    ems = sum(0.5 * max(map(len, column)) + 0.9 for column in columns)
+    first_column = rf"p{{\dimexpr\linewidth-{ems:.1f}em}}" if long_names else "l"
+    layout = first_column + "r" * (len(table.header) - 1)
     start = r"\raggedright " * long_names
     lines = []
     for first in range(0, len(table.rows), _ROWS_A_PAGE):
