@@ -1,7 +1,10 @@
 """What the package asks of its surroundings: compiling, extras and progress bars."""
 
 import importlib
-from collections.abc import Callable, Iterable
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
@@ -12,22 +15,34 @@ from .errors import BlogitError
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a loop on first use, and keep the machine code where that is allowed.
 
     Kernels that call each other must share a file: the cache of a caller does not
     notice a change in another file.
     """
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract"},  # the other flags break NaN checks
-        "no_cfunc_wrapper": True,
-    }
+    jit = partial(
+        numba.njit,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"reassoc", "contract"},  # the other flags break NaN checks
+        no_cfunc_wrapper=True,
+        **options,
+    )
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, jit(cache=True)(function))
     except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, jit()(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, so need not count references to arrays."""
+    return kernel(function, _nrt=False)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A lean kernel that only other kernels may call: it has no entry from Python."""
+    return kernel(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def require(module: str, extra: str) -> ModuleType:
@@ -48,3 +63,18 @@ def progress(
     from tqdm import tqdm
 
     return tqdm(items, desc=label, total=total, delay=delay, leave=False)
+
+
+def steps(label: str, delay: float = 2) -> Iterator[int]:
+    """Count from 0, on a progress bar once `delay` seconds have passed.
+
+    Most fits take less time than making a bar would.
+    """
+    count, start = itertools.count(), time.monotonic()
+    while time.monotonic() - start < delay:
+        yield next(count)
+    from tqdm import tqdm
+
+    first = next(count)
+    rest = itertools.count(first)
+    yield from tqdm(rest, label, leave=False, unit=" steps", initial=first)

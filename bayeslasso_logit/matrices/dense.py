@@ -15,11 +15,20 @@ BLOCK = 2**17  # entries that stay in cache from one product to the next
 def block(
     X: Floats, scaling: Scaling, columns: Indices, rows: Indices, factor: Floats
 ) -> Floats:
-    """Z[rows, columns] times a factor for each row, transposed."""
-    out = np.empty((columns.size, rows.size))
-    center, scale = scaling.center, scaling.scale
-    kernels.gather(*kernels.oriented(X), rows, factor, columns, center, scale, out)
-    return out
+    """Z[rows, columns] times a factor for each row. Both are in increasing order."""
+    first = int(columns[0] == 0)
+    slopes = columns[first:]
+    by_row = np.zeros((2, rows.size))
+    by_row[1] = factor
+    by_column = np.array([scaling.center[slopes], 1 / scaling.scale[slopes]])
+    X, transposed = kernels.oriented(X)
+    Z = np.empty((rows.size, columns.size), order="F" if transposed else "C")
+    Z[:, 0] = factor
+    if slopes.size and transposed:
+        kernels.gather(X, slopes - 1, rows, by_column, by_row, Z.T, first, 0)
+    elif slopes.size:
+        kernels.gather(X, rows, slopes - 1, by_row, by_column, Z, 0, first)
+    return Z
 
 
 class Small(InMemory):
@@ -27,17 +36,18 @@ class Small(InMemory):
 
     def __init__(self, sample: Sample, scaling: Scaling) -> None:
         super().__init__(sample, scaling)
-        n, p = self.X.shape
-        self.Zt = block(self.X, scaling, np.arange(p + 1), np.arange(n), np.ones(n))
+        self.Zt = np.empty((scaling.scale.size, self.rows))
+        X, transposed = kernels.oriented(self.X)
+        kernels.standardise(X, transposed, scaling.center, scaling.scale, self.Zt)
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         residual = w.dot(self.Zt)
         return self.to_residual(residual), self.Zt.dot(residual)
 
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
-        Zt = self.Zt if columns.size == len(self.Zt) else self.Zt[columns]
-        root = Zt * np.sqrt(self.variance)
-        return root.dot(root.T)
+        hessian = np.empty((columns.size, columns.size))
+        kernels.gram(self.Zt, columns, self.variance, hessian)
+        return hessian
 
 
 class Dense(InMemory):
@@ -45,11 +55,9 @@ class Dense(InMemory):
 
     def __init__(self, sample: Sample, scaling: Scaling) -> None:
         super().__init__(sample, scaling)
-        self.rows, p = self.X.shape
+        p = self.X.shape[1]
         self.step = max(BLOCK // p, 256 if self.X.flags.c_contiguous else 4096)
-        # Centring after the fact would cancel the digits of a column far from zero.
-        ratio = np.abs(scaling.center) / scaling.scale
-        self.far = bool((ratio > 1e3)[~scaling.constant].any())
+        self.far = bool(scaling.far.any())
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         center, scale = self.scaling.center, self.scaling.scale
@@ -63,7 +71,7 @@ class Dense(InMemory):
             X = self.X[rows] - center[1:] if self.far else self.X[rows]
             residual = X[:, used] @ slopes[used] if few else X @ slopes
             residual += intercept
-            loss += self.to_residual(residual, rows)
+            loss += self.to_residual(residual, start)
             gradient[0] += residual.sum()
             gradient[1:] += residual @ X
         if not self.far:
@@ -80,8 +88,8 @@ class Dense(InMemory):
         step = max(BLOCK // columns.size, 512) + 8  # a power of two thrashes the cache
         for start in range(0, chosen.size, step):
             part = slice(start, start + step)
-            Zt = block(self.X, self.scaling, columns, chosen[part], root[part])
-            hessian += Zt @ Zt.T
+            Z = block(self.X, self.scaling, columns, chosen[part], root[part])
+            hessian += Z.T @ Z
         return hessian
 
     def _important(self, count: int) -> tuple[Indices, Floats]:
@@ -91,8 +99,8 @@ class Dense(InMemory):
         """
         share = self.variance * self._norms
         chance = np.minimum(share * (count / share.sum()), 1.0)
-        ticks = np.cumsum(chance).astype(np.intp)
-        chosen = np.flatnonzero(np.diff(ticks, prepend=0) != 0)
+        ticks = np.cumsum(np.append(0.5, chance)).astype(np.intp)
+        chosen = (ticks[1:] != ticks[:-1]).nonzero()[0]
         return chosen, self.variance[chosen] / chance[chosen]
 
     @cached_property

@@ -7,12 +7,13 @@ import numpy as np
 from . import kernels
 from .sample import Floats, Indices, Sample
 from .scaling import Scaling
+from .sums import column_sums
 
 
 class Likelihood(ABC):
     """L(w) = Σ log(1 + exp(−t·z′w)), equation (1), over Z = [1, (X − center)/scale]."""
 
-    rows: int = 0  # how many a Hessian can be estimated from; 0 if it is always exact
+    rows: int = 0  # how many are in memory. With none, a pass brings its Hessian
 
     @abstractmethod
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
@@ -22,19 +23,29 @@ class Likelihood(ABC):
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
         """The Hessian at the last point evaluated, from about `rows` rows if given."""
 
+    @abstractmethod
+    def diagonal(self) -> Floats:
+        """The Hessian's diagonal at the last point evaluated."""
+
 
 class InMemory(Likelihood):
     """The part of the likelihood that does not depend on how X is stored."""
 
     def __init__(self, sample: Sample, scaling: Scaling) -> None:
         self.X, self.offset, self.scaling = sample.X, sample.offset, scaling
-        self.y = sample.y.astype(float)
-        self.weights = sample.frequencies
-        self.variance = np.empty(len(self.y))
+        self.y, self.weights = sample.y.astype(float), sample.frequencies
+        self.rows = self.y.size
+        self.variance = np.empty(self.rows)
 
-    def to_residual(self, link: Floats, rows: slice = slice(None)) -> float:
-        """Turn these rows' Zw into ∂L/∂link in place, and return their loss."""
+    def to_residual(self, link: Floats, start: int = 0) -> float:
+        """Turn Zw, from row `start` on, into ∂L/∂link in place, and return the loss."""
         if self.offset is not None:
-            link += self.offset[rows]
-        y, weights, variance = self.y[rows], self.weights[rows], self.variance[rows]
-        return kernels.logistic(link, y, weights, variance)
+            link += self.offset[start : start + link.size]
+        return kernels.logistic(link, start, self.y, self.weights, self.variance)
+
+    def diagonal(self) -> Floats:
+        origin, first, second, _ = column_sums(self.X, self.variance, self.variance)
+        gap, total = origin - self.scaling.center, self.variance.sum()
+        diagonal = (second + gap * (2 * first + gap * total)) / self.scaling.scale**2
+        diagonal[0] = total
+        return diagonal

@@ -30,7 +30,7 @@ def bulk_scores(
         return gradient, curvature
 
     residual, variance = sample.link(scaling.to_data_units(w)), np.empty(weights.size)
-    kernels.logistic(residual, sample.y.astype(float), weights, variance)
+    kernels.logistic(residual, 0, sample.y.astype(float), weights, variance)
     count = -(-chosen.size * weights.size // 2**20)
     for columns in np.array_split(chosen, min(count, chosen.size)):
         X = sample.X[:, columns] if dense else sample.X[:, columns].toarray()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .dense import Dense, Small, block
+from .dense import Dense, Small
 from .likelihood import Likelihood
 from .sample import Data, Floats, Indices, Sample
 from .scaling import Scaling
@@ -24,10 +24,9 @@ def likelihood_of(data: Data, scaling: Scaling) -> Likelihood:
 def standardised(sample: Sample, scaling: Scaling, columns: Indices) -> Floats:
     """The given columns of Z = [1, (X − center)/scale], as a dense matrix."""
     n, columns = len(sample.y), np.array(columns, dtype=np.intp)
-    if isinstance(sample.X, np.ndarray):
-        return block(sample.X, scaling, columns, np.arange(n), np.ones(n)).T
+    X = sample.X[:, columns[columns > 0] - 1]
     Z = np.ones((n, columns.size), order="F")
-    Z[:, columns > 0] = sample.X[:, columns[columns > 0] - 1].toarray()
+    Z[:, columns > 0] = X if isinstance(X, np.ndarray) else X.toarray()
     Z -= scaling.center[columns]
     Z /= scaling.scale[columns]
     return Z
@@ -36,7 +35,7 @@ def standardised(sample: Sample, scaling: Scaling, columns: Indices) -> Floats:
 def derivatives(
     data: Data, scaling: Scaling, coef_std: Floats, columns: Indices
 ) -> tuple[float, Floats, Floats]:
-    """L, its gradient over all columns and its Hessian on `columns`, in one pass."""
+    """L, its whole gradient and its Hessian on sorted `columns`, in one pass."""
     columns = np.array(columns, dtype=np.intp)
     loss, gradient, hessian = data.total(_derivatives, scaling, coef_std, columns)
     return loss, gradient, hessian
@@ -65,3 +64,6 @@ class Summed(Likelihood):
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
         assert self.last is not None
         return self.last[3][np.ix_(columns, columns)]
+
+    def diagonal(self) -> Floats:
+        return np.diag(self.hessian(np.arange(self.scaling.scale.size)))

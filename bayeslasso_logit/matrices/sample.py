@@ -41,7 +41,9 @@ class Sample:
     @property
     def frequencies(self) -> Floats:
         """A new array of the weights, ones if there are none."""
-        return np.ones(len(self.y)) if self.weights is None else self.weights.copy()
+        frequencies = np.empty(self.y.size)
+        frequencies[:] = 1.0 if self.weights is None else self.weights
+        return frequencies
 
     def total(
         self, function: Callable[..., tuple[Any, ...]], *args: Any

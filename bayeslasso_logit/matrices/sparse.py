@@ -1,33 +1,13 @@
 """The likelihood of a SciPy sparse matrix, which is never centred or made dense."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from .likelihood import InMemory
 from .sample import Floats, Indices, Sample
 from .scaling import Scaling
-
-
-def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:
-    squares = X.power(2).T @ weights
-    return np.array([X.T @ weights, squares, X.T @ probe, np.zeros(X.shape[1])])
-
-
-def distances(
-    X: Any, weights: Floats, pairs: Indices, center: Floats, factor: Floats
-) -> Floats:
-    """Σw(zⱼ − zₖ)² for each pair of columns."""
-    j, k = pairs.T
-    gap = (X[:, j - 1].multiply(factor[j]) - X[:, k - 1].multiply(factor[k])).tocsc()
-    shift = center[j] * factor[j] - center[k] * factor[k]
-    counts = np.diff(gap.indptr)
-    stored, absent = gap.copy(), gap.copy()
-    stored.data = (gap.data - np.repeat(shift, counts)) ** 2
-    absent.data[:] = 1.0
-    rest = np.where(counts == len(weights), 0.0, weights.sum() - absent.T @ weights)
-    distance: Floats = stored.T @ weights + rest * shift**2
-    return distance
 
 
 class Sparse(InMemory):
@@ -35,7 +15,11 @@ class Sparse(InMemory):
 
     def __init__(self, sample: Sample, scaling: Scaling) -> None:
         super().__init__(sample, scaling)
-        self.X = self.X.tocsc()
+        if scaling.far.any():  # these have no zeros to lose
+            shift = scaling.center * scaling.far
+            ones = sparse.csr_array(np.ones((self.rows, 1)))
+            self.X = self.X - ones @ sparse.csr_array(shift[None, 1:])
+            self.scaling = replace(scaling, center=scaling.center - shift)
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         coef = self.scaling.to_data_units(w)

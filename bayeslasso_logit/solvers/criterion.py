@@ -1,18 +1,11 @@
 """The problem that every estimator shares, and its criterion."""
 
 import math
-from dataclasses import dataclass
-
-import numpy as np
+from typing import NamedTuple
 
 from ..matrices import Data, Floats, Likelihood, Mask, Scaling
 from . import kernels
 from .records import Step
-
-
-def effective_count(w: Floats, sigma: float) -> float:
-    """N̂ = Σ(1 − exp(−w²/2σ²)), equation (5), over all of `w`."""
-    return kernels.size(np.array(w, dtype=float), np.ones(len(w), bool), sigma)[0]
 
 
 def criterion(loss: float, n_hat: float, l1_norm: float) -> float:
@@ -20,8 +13,7 @@ def criterion(loss: float, n_hat: float, l1_norm: float) -> float:
     return loss + n_hat * math.log(l1_norm) if l1_norm > 0 else loss
 
 
-@dataclass(frozen=True, slots=True)
-class Point:
+class Point(NamedTuple):
     """Standardised weights, with L and its gradient there."""
 
     w: Floats
@@ -29,8 +21,7 @@ class Point:
     gradient: Floats
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     """The data, the role of each column, and how closely to solve."""
 
     data: Data
@@ -43,28 +34,24 @@ class Problem:
     unit: float  # the usual standard deviation of a column: λ is in these units
     slack: Floats  # the rounding error of each entry of the gradient
     tol: float
-    max_iter: int
+    max_iter: int | None  # None leaves it to the solver
 
     def at(self, w: Floats) -> Point:
         """One pass over the data."""
         return Point(w, *self.likelihood.evaluate(w))
 
-    def size(self, w: Floats) -> tuple[float, int, float]:
-        """N̂, N and R."""
-        return kernels.size(w, self.penalised, self.sigma)
-
     def survey(self, point: Point, lam: float) -> Step:
-        """Check the lasso's optimality conditions at λ, over all columns."""
-        breach = kernels.violation(
-            point.w, point.gradient, self.free, self.penalised, lam, self.slack
+        """Measure the weights, and check the lasso's conditions at λ on all columns."""
+        w, loss, gradient = point
+        n_hat, count, l1_norm, breach = kernels.survey(
+            w, gradient, self.free, self.penalised, self.slack, lam, self.sigma
         )
         # Without a penalty to measure it by, the gradient must all but vanish.
         breach /= lam if 0 < lam < math.inf else 1e-3 * self.unit
-        return Step(lam, point.loss, *self.size(point.w), breach)
+        return Step(lam, loss, n_hat, count, l1_norm, breach)
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(NamedTuple):
     """Where a solver stopped. The last step of `history` describes `point`."""
 
     point: Point

@@ -1,15 +1,15 @@
 """The one array-level fit: standardise, run an estimator, and return to data units."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from ..errors import BlogitError, Separated
-from ..matrices import Data, Floats, Mask, Sample, Scaling, likelihood_of, measure
-from . import newton
-from .criterion import Estimate, Point, Problem, criterion
+from ..errors import BlogitError
+from ..matrices import Data, Floats, Scaling, likelihood_of, measure
+from . import smooth
+from .criterion import Problem, criterion
 from .records import Settings, Solution
+from .unpenalised import null_model, unpenalised
 
 
 def fit(data: Data, settings: Settings, start: Solution | None = None) -> Solution:
@@ -18,16 +18,14 @@ def fit(data: Data, settings: Settings, start: Solution | None = None) -> Soluti
         data, settings.intercept, settings.standardize, settings.forced
     )
     problem = _problem(data, settings, scaling, spread)
-    null_loss, base = _baseline(data, problem, scaling, settings)
-
-    if settings.lam == math.inf or not problem.penalised.any():
-        estimate = base
-    else:
-        point = base.point
-        if start is not None and start.n_nonzero:
-            usable = problem.free | problem.penalised
-            point = problem.at(scaling.to_standard_units(start.coef * usable))
-        estimate = _estimate(data, problem, scaling, settings, point, base)
+    null = base = null_model(problem)
+    if settings.forced:
+        base = unpenalised(problem, problem.free, null).point
+    point = base
+    if start is not None and start.n_nonzero and settings.lam != math.inf:
+        usable = problem.free | problem.penalised
+        point = problem.at(scaling.to_standard_units(start.coef * usable))
+    estimate = smooth.solve(problem, base, point, settings.lam)
 
     last = estimate.history[-1]
     return Solution(
@@ -43,7 +41,7 @@ def fit(data: Data, settings: Settings, start: Solution | None = None) -> Soluti
         n_nonzero=last.n_nonzero,
         l1_norm=last.l1_norm,
         loss=last.loss,
-        null_loss=null_loss,
+        null_loss=null.loss,
         criterion=criterion(last.loss, last.n_hat, last.l1_norm),
         converged=estimate.converged,
         n_iter=len(estimate.history) - 1,
@@ -64,7 +62,8 @@ def _problem(
     if scaling.copies:
         usable[list(scaling.copies)] = False
     penalised = usable.copy()
-    penalised[[0, *settings.forced]] = False
+    for column in (0, *settings.forced):
+        penalised[column] = False
     unit = 1.0
     if not settings.standardize and penalised.any():
         unit = math.sqrt(np.mean(spread[penalised] ** 2))
@@ -80,88 +79,5 @@ def _problem(
         unit=unit,
         slack=1e-13 * nobs * spread,
         tol=settings.tol,
-        max_iter=settings.max_iter or 200,
+        max_iter=settings.max_iter,
     )
-
-
-def _baseline(
-    data: Data, problem: Problem, scaling: Scaling, settings: Settings
-) -> tuple[float, Estimate]:
-    """The loss of the null model, and the fit with only the free columns."""
-    w = np.zeros(problem.free.size)
-    if settings.intercept:
-        w[0] = math.log(scaling.events / (scaling.nobs - scaling.events))
-    intercept = problem.free.copy()
-    intercept[1:] = False
-    null = _unpenalised(problem, intercept, problem.at(w))
-    if not settings.forced:
-        return null.point.loss, null
-    base = _unpenalised(problem, problem.free, null.point)
-    _refuse_separation(data, problem, scaling, base, problem.free)
-    return null.point.loss, base
-
-
-def _unpenalised(problem: Problem, free: Mask, point: Point) -> Estimate:
-    """Maximum likelihood on the `free` columns alone, which is the fit at λ = ∞."""
-    only = replace(problem, free=free, penalised=np.zeros_like(free))
-    estimate = newton.solve(only, point, 0.0, integrate=False)
-    history = [step._replace(lam=math.inf) for step in estimate.history]
-    return Estimate(estimate.point, estimate.converged, history)
-
-
-def _estimate(
-    data: Data,
-    problem: Problem,
-    scaling: Scaling,
-    settings: Settings,
-    point: Point,
-    base: Estimate,
-) -> Estimate:
-    if settings.lam == 0:
-        usable = problem.free | problem.penalised
-        estimate = _unpenalised(problem, usable, point)
-        _refuse_separation(data, problem, scaling, estimate, usable)
-        return replace(
-            estimate,
-            history=[*estimate.history[:-1], problem.survey(estimate.point, 0.0)],
-        )
-    if settings.lam is not None:
-        return newton.solve(problem, point, float(settings.lam), integrate=False)
-    lam_max = float(np.abs(base.point.gradient[problem.penalised]).max())
-    if lam_max <= 1e3 * problem.slack.max():
-        return base
-    lam = min(3 * problem.unit, lam_max / 4)
-    estimate = newton.solve(problem, point, lam, integrate=True)
-    if estimate.converged and estimate.history[-1].n_hat < 0.5:
-        return replace(base, history=[*estimate.history, base.history[-1]])
-    return estimate
-
-
-def _refuse_separation(
-    data: Data, problem: Problem, scaling: Scaling, estimate: Estimate, free: Mask
-) -> None:
-    """Raise if the next Newton step would fit some rows better and none worse."""
-    if len(estimate.history) < 10:  # divergence gains only a factor e a step
-        return
-    columns = free.nonzero()[0]
-    hessian = problem.likelihood.hessian(columns)
-    step = np.zeros(free.size)
-    step[columns] = -np.linalg.lstsq(
-        hessian, estimate.point.gradient[columns], rcond=1e-15
-    )[0]
-    better, worse = data.total(_gains, scaling.to_data_units(step))
-    if worse < 1e-7 * better:
-        error = Separated(
-            "Columns without a penalty separate the outcome, so their coefficients "
-            "have no finite estimate. Let the prior shrink them."
-        )
-        step[0] = 0
-        error.columns = tuple(
-            np.flatnonzero(abs(step) > 1e-3 * abs(step).max()).tolist()
-        )
-        raise error
-
-
-def _gains(sample: Sample, step: Floats) -> tuple[float, float]:
-    change = (sample.X @ step[1:] + step[0]) * (2 * sample.y - 1) * sample.frequencies
-    return change[change > 0].sum(), -change[change < 0].sum()

@@ -2,15 +2,20 @@
 
 import math
 
+import numpy as np
+
 from ..matrices import Floats, bulk_scores
+from ..runtime import steps
 from .criterion import Estimate, Point, Problem
+from .limited import LimitedMemory
 from .quadratic import Quadratic, Search
 from .records import Step
 
 HOLD = Search(reach=1.0, settled=0.0, caution=0.0, scan=False)
 APPROACH = Search(reach=4.0, settled=math.inf, caution=0.0, scan=False)
-SCAN = Search(reach=4.0, settled=0.01, caution=2.0, scan=True)
+SCAN = Search(reach=4.0, settled=0.01, caution=1.0, scan=True)
 FINISH = Search(reach=4.0, settled=0.01, caution=2.0, scan=False)
+MANY = 400  # active columns, past which a Hessian costs more than it saves
 
 
 def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estimate:
@@ -21,20 +26,27 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
     below for a smaller one, and goes down to wherever there might be one, until the
     way below is clear. It finishes by moving up no further than is sure to be safe.
     """
-    model = Quadratic(problem)
-    history: list[Step] = []
+    model: Quadratic | LimitedMemory = Quadratic(problem)
+    step = problem.survey(point, lam)
+    history = [step]
     search = HOLD  # the model at w = 0 underestimates R, and would pass the root
-    probed = False
-    while True:
-        step = problem.survey(point, lam)
-        history.append(step)
+    probed = converged = False
+    for taken in steps("Fitting"):
         gap = abs(step.n_hat - lam * step.l1_norm)
         at_root = search is FINISH and gap <= problem.tol * step.n_hat
         converged = step.violation <= problem.tol and (at_root or not integrate)
-        if converged or len(history) > problem.max_iter:
-            return Estimate(point, converged, history)
+        if converged or len(history) > (problem.max_iter or 2000):
+            break
 
+        if point.w.size > MANY:
+            kind = _kind_of_model(problem, point, step, taken, type(model))
+            model = model if isinstance(model, kind) else kind(problem)
         target, proposed, decrement = model.propose(point, lam, search)
+        if taken == step.n_nonzero == 0 and point.w.size < problem.scaling.nobs:
+            # The first step is least squares. Discriminant analysis divides its slopes
+            # by 1 − R², which comes much closer.
+            explained = min(decrement / problem.scaling.nobs, 2 / 3)
+            target[1:] += (target - point.w)[1:] * (explained / (1 - explained))
         if search is HOLD and integrate:
             search = APPROACH
         elif search is APPROACH:
@@ -43,10 +55,26 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
         elif search is SCAN and decrement < SCAN.settled and proposed > 0.98 * lam:
             search = FINISH
             if not probed and (deep := _hiding_place(problem, point, step)):
-                search, probed, target, proposed = SCAN, True, None, deep
+                search, probed, lam = SCAN, True, deep
+                continue
         lam = proposed
-        if target is not None:
-            point = _line_search(problem, point, step.l1_norm, target, lam)
+        point, step = _line_search(problem, point, step.l1_norm, target, lam)
+        history.append(step)
+    return Estimate(point, converged, history)
+
+
+def _kind_of_model(
+    problem: Problem, point: Point, step: Step, taken: int, present: type
+) -> type[Quadratic] | type[LimitedMemory]:
+    """Do without a Hessian while very many columns are active, unless that stalls."""
+    active = step.n_nonzero
+    if not active:  # those that stand out from the noise; N̂ = λR is under L/2
+        least = max(step.lam, 2 * problem.unit * math.sqrt(problem.information))
+        active = min(np.count_nonzero(abs(point.gradient) > least), int(step.loss / 2))
+    many = active > (MANY / 2 if present is LimitedMemory else MANY)
+    stalled = taken >= 100 and active < 6 * MANY
+    in_memory = problem.likelihood.rows > 0
+    return LimitedMemory if many and in_memory and not stalled else Quadratic
 
 
 def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
@@ -62,8 +90,8 @@ def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
     needed = math.sqrt(problem.information * max(step.n_hat, 1))
     narrow = min(0.5 * problem.unit, 2 * step.lam / needed)
     pull, curvature = problem.data.total(bulk_scores, problem.scaling, point.w, narrow)
-    strong = problem.penalised & (pull**2 > 2 * curvature)
-    if not strong.any():
+    strong = problem.penalised & (pull * pull > 2 * curvature)
+    if not np.count_nonzero(strong):
         return None
     gain = (pull[strong] ** 2 / curvature[strong] / 4 - 0.5).sum()
     deep = min(step.lam, float(abs(pull[strong]).min())) / 4
@@ -72,15 +100,15 @@ def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
 
 def _line_search(
     problem: Problem, point: Point, l1_norm: float, target: Floats, lam: float
-) -> Point:
-    """Halve the step until L + λR falls enough, allowing for rounding."""
+) -> tuple[Point, Step]:
+    """Halve the step until L + λR falls by a fair share of what its slope promises."""
     before = point.loss + lam * l1_norm
-    trial = problem.at(target)
-    after = lam * problem.size(target)[2]
-    expected = point.gradient.dot(target - point.w) + after - lam * l1_norm
     for _ in range(40):
-        if trial.loss + after <= before + 1e-4 * min(expected, 0) + 1e-11 * before:
+        trial = problem.at(target)
+        step = problem.survey(trial, lam)
+        promised = point.gradient.dot(target - point.w) + lam * (step.l1_norm - l1_norm)
+        change = trial.loss + lam * step.l1_norm - before
+        if change <= 1e-4 * min(promised, 0) + 1e-11 * before:  # allowing for rounding
             break
-        trial = problem.at(0.5 * (point.w + trial.w))
-        after, expected = lam * problem.size(trial.w)[2], expected / 2
-    return trial
+        target = 0.5 * (point.w + target)
+    return trial, step

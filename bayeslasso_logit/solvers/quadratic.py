@@ -1,4 +1,4 @@
-"""The quadratic model of L on a working set of columns."""
+"""The quadratic model of L on a working set of columns, with its Hessian."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from . import kernels
 from .criterion import Point, Problem
 
 FEW = 32  # so few columns are all kept in the working set
-CHEAP = 1e6  # a Hessian of so few products costs less than the steps that it saves
+CHEAP = 3e6  # a Hessian of so few products costs less than the steps that it saves
 
 
 class Search(NamedTuple):
@@ -17,7 +17,7 @@ class Search(NamedTuple):
 
     reach: float  # the most that it may multiply or divide λ by
     settled: float  # λ stays put while the Newton decrement is above this
-    caution: float  # the margin that N̂ must clear λR by, far from the present λ
+    caution: float  # how much of the model's second-order error to allow for
     scan: bool  # whether to look below the nearest root for a smaller one
 
 
@@ -33,77 +33,83 @@ class Quadratic:
         self.usable = problem.free | problem.penalised
         self.columns: Indices = self.usable.nonzero()[0]
         self.everything = self.columns.size <= FEW
-        self.hessian: Floats | None = None
+        self.hessian = np.empty((0, 0))
         self.previous: Point | None = None
-        self.detail = 1
+        self.sampled = 0  # the rows behind the Hessian
+        self.detail = 1.0
 
     def propose(
         self, point: Point, lam: float, search: Search
     ) -> tuple[Floats, float, float]:
         """The model's weights and λ, and the Newton decrement. See `kernels.follow`."""
-        hessian, columns = (
-            self._hessian(point, 0 if search.scan else 0.7 * lam, lam),
-            self.columns,
-        )
-        k = columns.size
-        space = np.empty((k + 9, k))
+        self._refresh(point, lam, search)
+        k, target = self.columns.size, np.zeros(point.w.size)
         lam, decrement = kernels.follow(
-            hessian,
-            point.w[columns],
-            point.gradient[columns],
-            self.problem.penalised[columns],
+            self.hessian,
+            self.columns,
+            point.w,
+            point.gradient,
+            self.problem.penalised,
             lam,
             self.problem.sigma,
             *search,
             np.empty(k, np.intp),
-            space,
+            np.empty((k + 9, k)),
+            target,
         )
-        target = np.zeros(point.w.size)
-        target[columns] = space[0]
         return target, lam, decrement
 
-    def _hessian(self, point: Point, least: float, lam: float) -> Floats:
-        likelihood = self.problem.likelihood
+    def _refresh(self, point: Point, lam: float, search: Search) -> None:
+        likelihood, k = self.problem.likelihood, self.columns.size
         previous, self.previous = self.previous, point
-        costly = likelihood.rows * self.columns.size**2 > CHEAP
-        if costly and previous and self._covers(point, lam):
-            assert self.hessian is not None
-            if self._update(self.hessian, previous, point):
-                return self.hessian
+        rows = 0
+        if previous and likelihood.rows * k * k > CHEAP:
+            step = (point.w - previous.w)[self.columns]
+            seen = (point.gradient - previous.gradient)[self.columns]
+            expected, curvature = self.hessian.dot(step), step.dot(seen)
+            miss = seen - expected
+            apt = curvature > 0 and miss.dot(miss) < 0.2**2 * expected.dot(expected)
+            if not apt and curvature < 1:  # too short a step to change the true Hessian
+                self.detail *= 4
+            rows = self._rows_worth_reading(curvature)
+            if apt and rows < 3 * self.sampled and self._covers(point, lam):
+                self.hessian += seen[:, None] * (seen / curvature)
+                self.hessian -= expected[:, None] * (expected / step.dot(expected))
+                return
         if not self.everything:
-            self.columns = self._working_set(point, least)
-        self.hessian = likelihood.hessian(
-            self.columns, 60 * self.columns.size * self.detail
+            self.columns = self._working_set(point, 0 if search.scan else 0.7 * lam)
+        self.sampled = max(rows, 20 * self.columns.size)
+        self.hessian = likelihood.hessian(self.columns, self.sampled)
+
+    def _rows_worth_reading(self, curvature: float) -> int:
+        """Enough to match how far the true Hessian still moves, for about two passes.
+
+        From m rows it is off by √(k/m), and the last step moved each link by about
+        √(curvature/information).
+        """
+        problem, k = self.problem, self.columns.size
+        matching = 8 * k * problem.information / max(curvature, 1e-3)
+        affordable = problem.likelihood.rows * 20 / k
+        return int(
+            min(self.detail * min(matching, affordable), problem.likelihood.rows)
         )
-        return self.hessian
 
     def _covers(self, point: Point, lam: float) -> bool:
+        """Whether the working set holds every column that should join the model."""
         outside = self.problem.penalised & (np.abs(point.gradient) > lam)
         outside[self.columns] = False
-        return not outside.any()
-
-    def _update(self, hessian: Floats, previous: Point, point: Point) -> bool:
-        """A BFGS update, unless the last step shows the Hessian to be too far off."""
-        step = (point.w - previous.w)[self.columns]
-        seen = (point.gradient - previous.gradient)[self.columns]
-        expected = hessian @ step
-        miss, curvature = seen - expected, step @ seen
-        if curvature <= 0 or miss @ miss > 0.2**2 * (expected @ expected):
-            if curvature < 1:  # too short a step to have changed the true Hessian
-                self.detail *= 4
-            return False
-        hessian += np.outer(seen, seen / curvature)
-        hessian -= np.outer(expected, expected / (step @ expected))
-        return True
+        return not np.count_nonzero(outside)
 
     def _working_set(self, point: Point, least: float) -> Indices:
         """The free and active columns, and those that pull hardest to join them."""
         chosen = self.problem.free | (point.w != 0)
         pull = np.abs(point.gradient)
-        waiting = (self.usable & ~chosen & (pull >= least)).nonzero()[0]
         tall = self.problem.likelihood.rows >= 20 * pull.size
-        room = pull.size if tall else max(FEW, np.count_nonzero(chosen))
+        if tall and pull.size <= 8 * FEW:
+            return self.usable.nonzero()[0]
+        waiting = ((self.usable ^ chosen) & (pull >= least)).nonzero()[0]
+        room = max(FEW, np.count_nonzero(chosen))
         if waiting.size > room:
-            waiting = waiting[np.argpartition(pull[waiting], -room)[-room:]]
+            waiting = waiting[pull[waiting].argpartition(-room)[-room:]]
         chosen[waiting] = True
         return chosen.nonzero()[0]

@@ -1,0 +1,48 @@
+"""Weighted sums over the rows of a dense or sparse matrix, column by column."""
+
+from typing import Any
+
+import numpy as np
+
+from . import kernels
+from .sample import Floats, Indices, Sample
+
+
+def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:
+    """Rows of an origin, Σwd, Σwd² and Σ probe·wd, with d = x − origin.
+
+    The origin is a row of the data, so that a column far from zero keeps its digits.
+    Column 0 is the intercept's, and is zero.
+    """
+    sums = np.zeros((4, X.shape[1] + 1))
+    if isinstance(X, np.ndarray):
+        sums[0, 1:] = X[weights.argmax()]
+        kernels.dense_sums(*kernels.oriented(X), weights, probe, sums)
+        return sums
+    arrays = map(kernels.frozen, (X.data, X.indices, X.indptr))
+    kernels.sparse_sums(*arrays, X.format == "csc", weights, probe, sums)
+    with np.errstate(over="ignore"):
+        far = (sums[1] ** 2 > (1 - 1e-5) * weights.sum() * sums[2]).nonzero()[0]
+    if far.size:  # these have next to no zeros
+        sums[:, far] = column_sums(X[:, far - 1].toarray(), weights, probe)[:, 1:]
+    return sums
+
+
+def distances(
+    sample: Sample, pairs: Indices, center: Floats, factor: Floats
+) -> tuple[Floats]:
+    """Σw(zⱼ − zₖ)² for each pair of columns, with z = (x − center)·factor."""
+    X, weights = sample.X, sample.frequencies
+    if not isinstance(X, np.ndarray):
+        j, k = pairs.T
+        gaps = X[:, j - 1].multiply(factor[j]) - X[:, k - 1].multiply(factor[k])
+        origin, first, second, _ = column_sums(gaps.tocsc(), weights, weights)[:, 1:]
+        shift = origin - center[j] * factor[j] + center[k] * factor[k]
+        return (second + shift * (2 * first + shift * weights.sum()),)
+    total = np.zeros(len(pairs))
+    step = max(1, 2**18 // len(pairs))
+    for start in range(0, len(weights), step):
+        rows = slice(start, start + step)
+        z = (X[rows][:, pairs - 1] - center[pairs]) * factor[pairs]
+        total += weights[rows] @ (z[..., 0] - z[..., 1]) ** 2
+    return (total,)

@@ -1,0 +1,24 @@
+"""The default estimator, and the lasso at a fixed λ: their special cases and start."""
+
+import numpy as np
+
+from . import newton
+from .criterion import Estimate, Point, Problem
+from .unpenalised import unpenalised
+
+
+def solve(problem: Problem, base: Point, point: Point, lam: float | None) -> Estimate:
+    """Solve from `point`, the last evaluated. `base` is the fit of the free columns."""
+    if lam == 0:
+        return unpenalised(problem, problem.free | problem.penalised, point, 0.0)
+    lam_max = float(np.abs(base.gradient).max(initial=0, where=problem.penalised))
+    if lam_max <= (1e3 * problem.slack[0] * problem.unit if lam is None else lam):
+        return unpenalised(problem, problem.free, base)
+    if lam is not None:
+        return newton.solve(problem, point, float(lam), integrate=False)
+    first = min(3 * problem.unit, lam_max / 4)
+    estimate = newton.solve(problem, point, first, integrate=True)
+    if estimate.converged and estimate.history[-1].n_hat < 0.5:
+        empty = unpenalised(problem, problem.free, base)
+        return empty._replace(history=[*estimate.history, empty.history[-1]])
+    return estimate
