@@ -61,7 +61,8 @@ def from_arrays(
     if offset is not None:
         offset = _offset(offset, n)
         clean = clean or bool(np.isnan(offset).any())
-    forced = () if force is None else _forced(force, names, width)
+    nothing = isinstance(force, tuple) and not force
+    forced = () if nothing else _forced(force, names, width)
     outcome = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
     quick = not clean and event is None and missing != "impute"
     if quick and (binary := _binary(y, n)) is not None:
@@ -171,7 +172,9 @@ class ArrayDesign(Design):
         if self.has_offset and isinstance(new, tuple) and len(new) == 2:
             new, offset = new
         names = [self.names[j - 1] if self.names else f"x{j}" for j in columns]
-        table = Table(new) if _has_names(new) else None
+        one_patient = isinstance(new, pd.Series) and new.index.inferred_type == "string"
+        named = _has_names(new) or (one_patient and self.width > 1)
+        table = Table(new) if named else None
         if table is not None and self.has_offset and offset is None:
             offset = table.array("offset")
         if table is not None and (self.names or table.keys.keys() >= set(names)):

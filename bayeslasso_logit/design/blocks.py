@@ -1,6 +1,6 @@
 """The frozen columns of each term, and the routine that makes them a matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
@@ -15,7 +15,7 @@ from .limits import check_size
 from .records import Floats, Indices, Level, Term
 from .variables import unseen_levels
 
-SPARSE_WIDTH = 256  # wider designs are sparse, if at most a quarter of a row is nonzero
+SPARSE_WIDTH = 256  # wider designs are sparse, if at most half of a row is nonzero
 
 
 class Factor(NamedTuple):
@@ -134,7 +134,7 @@ def assemble(
     total = sum(widths)
     size = total if keep is None else len(keep)
     per_row = total if total == len(blocks) else sum(map(_nonzeros, blocks))
-    is_sparse = size > SPARSE_WIDTH and per_row <= size / 4
+    is_sparse = total > SPARSE_WIDTH and per_row <= size / 2
     check_size(size, n * (per_row if is_sparse else size))
     if not n:
         return np.zeros((0, size))
@@ -174,44 +174,56 @@ def _entries(
     spare: int,
 ) -> Iterator[tuple[Any, Any]]:
     """For each entry of a row: its column (one, or one a row) and its values."""
+    known: dict[Factor, Any] = {}  # interactions use a factor many times
+
+    def evaluate(factor: Factor) -> Any:
+        if factor not in known:
+            find = factor.codes if factor.levels else factor.quantities
+            known[factor] = find(scope)
+        return known[factor]
+
     start = 0
-    known: dict[tuple[str, int], Any] = {}  # interactions use a factor many times
     for block, size in zip(blocks, widths, strict=True):
         first = block[0]
-        if size == len(block) == 1 and first.levels is None:
-            yield targets[start], first.quantities(scope)[0]
-            start += 1
-            continue
-        # `cells` lists the columns of every combination of levels; −1 has none.
-        cell: Any = None
-        stride, cells = 1, np.zeros(1, np.intp)
-        products: list[tuple[int, Any]] = [(0, None)]
-        for factor in block:
-            key = factor.name, factor.width
-            if (found := known.get(key)) is None:
-                found = (factor.codes if factor.levels else factor.quantities)(scope)
-                if len(block) > 1:
-                    known[key] = found
-            if factor.levels:
-                cell = found if cell is None else cell + len(cells) * found
-                steps = (
-                    np.arange(len(factor.levels))[:, None] - factor.contrast
-                ) * stride
-                cells = np.where((steps < 0) | (cells < 0), -1, steps + cells).ravel()
-            else:
-                products = [
-                    (shift + j * stride, x if values is None else values * x)
-                    for j, x in enumerate(found)
-                    for shift, values in products
-                ]
-            stride *= factor.width
-        for shift, values in products:
-            if cell is None:
-                yield targets[start + shift], values
-            else:
-                by_cell = np.where(cells < 0, spare, targets[start + shift + cells])
-                yield by_cell.take(cell), 1.0 if values is None else values
+        if len(block) > 1:
+            yield from _interaction(
+                block, evaluate, targets[start : start + size], spare
+            )
+        elif first.levels:
+            by_level = np.concatenate(([spare], targets[start : start + size]))
+            yield by_level[1 - first.contrast :].take(first.codes(scope)), 1.0
+        else:
+            for place, values in enumerate(first.quantities(scope), start):
+                yield targets[place], values
         start += size
+
+
+def _interaction(
+    block: Block, evaluate: Callable[[Factor], Any], targets: Indices, spare: int
+) -> Iterator[tuple[Any, Any]]:
+    # A row's cell is its combination of levels, and `cells` has each one's first
+    # column, or −1 for none. Each product of quantities lies a fixed step further on.
+    cell: Any = None
+    stride, cells = 1, np.zeros(1, np.intp)
+    products: list[tuple[int, Any]] = [(0, 1.0)]
+    for factor in block:
+        found = evaluate(factor)
+        if factor.levels:
+            cell = found if cell is None else cell + len(cells) * found
+            steps = (np.arange(len(factor.levels))[:, None] - factor.contrast) * stride
+            cells = np.where((steps < 0) | (cells < 0), -1, steps + cells).ravel()
+        else:
+            products = [
+                (step + j * stride, x if isinstance(values, float) else values * x)
+                for j, x in enumerate(found)
+                for step, values in products
+            ]
+        stride *= factor.width
+    for step, values in products:
+        if cell is None:
+            yield targets[step], values
+        else:
+            yield np.where(cells < 0, spare, targets[step + cells]).take(cell), values
 
 
 def _sparse(entries: Iterator[tuple[Any, Any]], n: int, size: int, per_row: int) -> Any:

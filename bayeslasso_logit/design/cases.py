@@ -175,6 +175,7 @@ class Selector:
         values, lacking = conformed(columns, self.variables)
         if self.weights in values:
             weights = frequencies(f"weights={self.weights!r}", values[self.weights])
+            weights = weights.copy()  # or it would follow the caller's frame
         required = {v: mask for v, mask in lacking.items() if v not in self.fillable}
         rows, losses = usable(n, required, weights, len(values) - len(self.fillable))
         events = None

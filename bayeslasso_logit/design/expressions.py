@@ -175,7 +175,8 @@ class Scope:
 
     def numbers(self, node: Node, name: str = "") -> Floats:
         """The value of a node that must be a quantity."""
-        return self._numbers(node, self.column(node, name))
+        column = self.column(node, name)
+        return self._numbers(node, column) if isinstance(column, Labels) else column
 
     def value(self, node: Node) -> Any:
         """A node's value, unchecked: a column, a constant or a list."""

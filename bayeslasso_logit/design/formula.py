@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import chain, combinations, product
 from math import comb
 from typing import Any, TypeAlias
 
@@ -14,7 +14,7 @@ from .limits import check_size
 from .syntax import QUOTED, Names
 
 Product: TypeAlias = tuple[Node, ...]  # the factors of one term
-Terms: TypeAlias = dict[frozenset[Node], Product]
+Terms: TypeAlias = dict[Hashable, Product]  # by `identity`
 
 NAME = r"`[^`]+`|[\w.]+"
 SUM = re.compile(rf"\s*[-+]?\s*(?:{NAME})(?:\s*[-+]\s*(?:{NAME}))*\s*")
@@ -64,7 +64,7 @@ def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Form
     algebra.dot = [name for name in names.columns if name not in taken]
     found = algebra.sum(summands)
     for node in offsets:
-        found.pop(frozenset([node]), None)
+        found.pop((node,), None)
         if len(node) != 2:
             raise BlogitError("offset() takes one argument, as in offset(log(time)).")
     terms = tuple(sorted(found.values(), key=len))
@@ -84,6 +84,11 @@ def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Form
     return Formula(
         text, response, terms, offset, algebra.intercept, dotted, algebra.spellings
     )
+
+
+def identity(term: Product) -> Hashable:
+    """What makes a term the same as another: a:b is b:a."""
+    return term if len(term) == 1 else frozenset(term)
 
 
 def parse_terms(text: str, names: Names, dot: Iterable[str]) -> list[Product]:
@@ -182,8 +187,8 @@ class _Algebra:
             if tree in ("0", "1"):
                 self.intercept = (tree == "1") == (sign == "+")
             elif sign == "+":
-                for key, product in self.expand(tree).items():
-                    terms.setdefault(key, product)
+                for key, term in self.expand(tree).items():
+                    terms.setdefault(key, term)
                 self.check(len(terms))
             else:
                 for key in self.expand(tree):
@@ -195,11 +200,12 @@ class _Algebra:
             case list():
                 return self.sum(tree)
             case "." | (".",):
-                return {frozenset([name]): (name,) for name in self.dot}
+                return {term: term for term in zip(self.dot, strict=True)}
             case str():
-                node = self.factor(tree)
+                known = tree.isidentifier() and tree in self.names.columns
+                node = tree if known else self.factor(tree)
                 self.named.update(variables_of(node))
-                return {frozenset([node]): (node,)}
+                return {(node,): (node,)}
             case ("^" | "**", base, str() as power) if power.isdecimal() and int(power):
                 return self.power(base, int(power))
             case (":", left, right):
@@ -209,9 +215,13 @@ class _Algebra:
                 return a | b | self.cross(a, b)
             case ("/", left, right):
                 outer = self.expand(left)
-                return outer | self.cross(_joined(outer), self.expand(right))
+                return outer | self.cross(
+                    _products([outer.values()]), self.expand(right)
+                )
             case ("in", left, right):
-                return self.cross(self.expand(left), _joined(self.expand(right)))
+                return self.cross(
+                    self.expand(left), _products([self.expand(right).values()])
+                )
         raise BlogitError(
             f"The formula cannot use {tree[0]} in this way. Join terms with + : * "
             "or /, and put arithmetic inside I(), as in I(x^0.5)."
@@ -219,11 +229,7 @@ class _Algebra:
 
     def cross(self, left: Terms, right: Terms) -> Terms:
         self.check(len(left) * len(right) // (2 if left.keys() & right.keys() else 1))
-        terms: Terms = {}
-        for a, first in left.items():
-            for b, second in right.items():
-                terms.setdefault(a | b, tuple(dict.fromkeys(first + second)))
-        return terms
+        return _products(product(left.values(), right.values()))
 
     def power(self, base: Any, power: int) -> Terms:
         terms = self.expand(base)
@@ -236,20 +242,21 @@ class _Algebra:
         count = len(terms)
         for order in orders:
             self.check(count := count + comb(len(terms), order))
-        products = (
-            tuple(dict.fromkeys(sum(chosen, ())))
-            for order in orders
-            for chosen in combinations(terms.values(), order)
+        return terms | _products(
+            chosen for k in orders for chosen in combinations(terms.values(), k)
         )
-        return terms | {frozenset(product): product for product in products}
 
     def check(self, terms: int) -> None:
         check_size(terms, terms * self.rows)
 
 
-def _joined(terms: Terms) -> Terms:
-    product = tuple(dict.fromkeys(f for term in terms.values() for f in term))
-    return {frozenset(product): product}
+def _products(groups: Iterable[Iterable[Product]]) -> Terms:
+    """The interaction of each group of terms."""
+    terms: Terms = {}
+    for group in groups:
+        if term := tuple(dict.fromkeys(chain.from_iterable(group))):
+            terms.setdefault(identity(term), term)
+    return terms
 
 
 def _spelling(text: str) -> str:

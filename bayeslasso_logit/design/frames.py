@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -19,7 +20,7 @@ from ..errors import BlogitError, listing
 from .records import Floats, Indices, Level, Mask
 
 LONG = 2**53  # whole numbers from here up do not all fit in a float
-INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
+INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,7 +75,7 @@ def whole(number: float) -> int | float:
 
 def tidy(text: str) -> str:
     """Text without stray or invisible spaces, with one encoding of each accent."""
-    if not text.isascii():
+    if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text).translate(INVISIBLE)
     return " ".join(text.split())
 
@@ -122,17 +123,16 @@ def read(name: str, values: Any, exact: bool = False) -> Column:
             return floats
     declared = isinstance(values, pd.Categorical)
     if declared:
-        codes, found = values.codes.astype(np.intp), values.categories
+        codes, found = values.codes.astype(np.intp), values.categories.tolist()
     else:
         try:
-            codes, found = pd.factorize(values)
+            codes, found = _factorize(values)
         except TypeError as error:
             raise BlogitError(
                 f"{name!r} holds lists or other containers. Give one value a cell, "
                 f"or leave the column out with `. - {quoted(name)}`."
             ) from error
-    cells = found if dtype.kind in "mM" else found.tolist()
-    levels = [as_level(name, cell) for cell in cells]
+    levels = [as_level(name, cell) for cell in found]
     distinct = dict.fromkeys(levels)
     blanks = distinct.pop(None, True) is None
     if len(distinct) < len(levels):
@@ -141,10 +141,26 @@ def read(name: str, values: Any, exact: bool = False) -> Column:
     return Labels(codes, tuple(distinct), declared, blanks)  # type: ignore[arg-type]
 
 
+def _factorize(values: Any) -> tuple[Indices, list[Any]]:
+    if len(values) > 50 or values.dtype.kind in "mM":
+        codes, found = pd.factorize(values)
+        return codes, list(found) if values.dtype.kind in "mM" else found.tolist()
+    places: dict[Any, int] = {}  # for a few rows, pandas' set-up costs more than this
+    codes = [
+        places.setdefault(cell, len(places))
+        if isinstance(cell, str) or pd.isna(cell) is not True
+        else -1
+        for cell in values.tolist()
+    ]
+    return np.array(codes, np.intp), list(places)
+
+
 def as_array(values: Any) -> Any:
     """A pandas, polars or pyarrow column, a list or one value, as `read` takes it."""
     if isinstance(values, pd.Series | pd.Index):
         return values.values
+    if type(values) in (float, int, bool):
+        return np.array([values])
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), None, values.data)  # type: ignore[call-overload]
     if isinstance(values, np.ndarray):
@@ -297,10 +313,10 @@ def unknown_column(name: str, names: Collection[str]) -> BlogitError:
     folded = {other.casefold(): other for other in names}
     close = difflib.get_close_matches(name.casefold(), folded, n=1)
     message = f"The data have no column {name!r}."
-    if len(names) <= 2 and any(set(other) & set(";,|") for other in names):
-        hint = "The file was not split into columns: read it with the right sep=."
-    elif close and name.casefold() == close[0]:
+    if close and name.casefold() == close[0]:
         hint = f"Did you mean {folded[close[0]]!r}? Names are case-sensitive."
+    elif len(names) <= 2 and any(re.search(r"[;,|=]|( .*){2}", v) for v in names):
+        hint = "The table was misread: check the reader's sep=, header= or sheet_name=."
     elif sum(other.startswith("Unnamed:") for other in names) > len(names) / 2:
         hint = "The header is not the file's first row: read it with header=."
     elif close:

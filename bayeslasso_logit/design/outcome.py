@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import BlogitError
 from .frames import Column, Labels, as_labels, as_level
 from .records import Floats, Level
-from .variables import as_numbers, number, shown
+from .variables import as_numbers, number, shown, spelling_key
 
 # Pairs whose second member is plainly the event. False and True equal 0 and 1.
 OBVIOUS: tuple[tuple[Level, Level], ...] = (
@@ -99,7 +99,7 @@ def check_present(argument: str, values: Floats) -> None:
 
 def _key(level: Level) -> Level:
     value = number(level)
-    return str(level).casefold() if value is None else value
+    return spelling_key(str(level)) if value is None else value
 
 
 def _not_two_classes(name: str, classes: Sequence[Level]) -> BlogitError:

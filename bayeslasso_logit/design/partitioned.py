@@ -64,7 +64,7 @@ def build_partitioned(
     plan, selector = plan.settled(surveys, False, notes)
     reader = _Reader(tuple(plan.roles), frozenset(plan.exact), selector)
     learner = _Partitions(data, reader, notes)
-    tasks = [partial(plan.learn_factor, node) for node in plan.factors()]
+    tasks = [partial(plan.learn_factor, node) for node in plan.to_learn(selector)]
     rehearse = partial(
         learner.rehearse, [plan.learn_outcome, plan.learn_offset, *tasks]
     )
@@ -170,10 +170,6 @@ class _Partitions:
         return pooled(self._ask(_spread, node, degree))
 
     def levels(self, node: Node, name: str, force: bool) -> tuple[Level, ...] | None:
-        if isinstance(node, str) and not force:
-            variable = self.reader.selector.variables.get(node)
-            if variable is None or variable.levels is None:
-                return None
         parts = self._ask(_tally, node, name, force)
         return occurring(merge(parts), isinstance(node, str)) if parts else None
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..errors import BlogitError, listing
 from .blocks import Block, Factor
 from .cases import Selector, is_cbind
 from .expressions import Node, variables_of, walk
-from .formula import Formula, Product, parse, parse_terms
+from .formula import Formula, Product, identity, parse, parse_terms
 from .frames import Table, tidy, unknown_column
 from .limits import check_size
 from .outcome import choose_event
@@ -67,8 +68,10 @@ class Plan:
             variables, formula.response, self.weights, fillable, functions
         )
 
-    def factors(self) -> list[Node]:
-        return list(dict.fromkeys(f for term in self.formula.terms for f in term))
+    def to_learn(self, selector: Selector) -> list[Node]:
+        """The factors that are more than a column of numbers."""
+        nodes = dict.fromkeys(chain.from_iterable(self.formula.terms))
+        return [f for f in nodes if not isinstance(f, str) or f in selector.variables]
 
     def learn_factor(self, node: Node, learner: Learner) -> Factor:
         return freeze(node, self.formula.name(node), learner)
@@ -108,7 +111,7 @@ class Plan:
             non_event, event = 0, 1
         else:
             raise BlogitError(f"{name} says which counts are events. Remove event=.")
-        factors = {node: self.learn_factor(node, learner) for node in self.factors()}
+        factors = {f: self.learn_factor(f, learner) for f in self.to_learn(selector)}
         offset = self.learn_offset(learner)
         design = FormulaDesign(
             formula.text, name, event, non_event, formula.intercept,
@@ -130,7 +133,7 @@ class Plan:
         if not requests:
             return ()
         terms = self.formula.terms
-        places = {frozenset(term): place for place, term in enumerate(terms)}
+        places = {identity(term): place for place, term in enumerate(terms)}
         by_variable = defaultdict(list)
         for place, term in enumerate(terms):
             if len(term) == 1 and len(reads := variables_of(term[0])) == 1:
@@ -138,8 +141,8 @@ class Plan:
         chosen = set()
         for request in map(str, requests):
             for term in self._requested(request, design):
-                if frozenset(term) in places:
-                    chosen.add(places[frozenset(term)])
+                if identity(term) in places:
+                    chosen.add(places[identity(term)])
                 elif len(term) == 1 and term[0] in by_variable:  # age, for ns(age, 3)
                     chosen.update(by_variable[term[0]])
                 else:
@@ -176,7 +179,7 @@ def make_plan(
     roles: dict[str, Role] = dict.fromkeys(variables_of(formula.response), "named")
     if isinstance(formula.response, str):
         roles[formula.response] = "outcome"
-    factors = dict.fromkeys(f for term in formula.terms for f in term)
+    factors = dict.fromkeys(chain.from_iterable(formula.terms))
     for node in (*factors, formula.offset, column):
         if isinstance(node, str):
             roles.setdefault(node, "dot" if node in formula.dotted else "named")
@@ -226,7 +229,7 @@ def _coded(formula: Formula, factors: Mapping[Node, Factor]) -> tuple[Block, ...
     for term in formula.terms:
         block = []
         for node in term:
-            factor = factors[node]
+            factor = factors.get(node) or Factor(formula.name(node), node)
             if factor.levels is not None:
                 rest = [other for other in term if other != node]
                 covered = (

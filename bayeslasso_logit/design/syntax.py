@@ -14,7 +14,7 @@ import pandas as pd
 from ..errors import BlogitError
 from .expressions import ARITY, Node, literal, variables_of
 from .frames import tidy, unknown_column
-from .transforms import OPTIONS, STATISTICS, TERMS
+from .transforms import OPTIONS, STATISTICS, TERMS, TRUE
 
 QUOTED = r"""`[^`]*`|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 TOKEN = re.compile(
@@ -32,7 +32,7 @@ OPERATORS: dict[type, str] = {
     ast.Or: "or", ast.Not: "not", ast.USub: "negative",
 }  # fmt: skip
 CONSTANTS = {
-    "TRUE": 1.0, "True": 1.0, "T": 1.0, "FALSE": 0.0, "False": 0.0, "F": 0.0,
+    "TRUE": TRUE, "True": TRUE, "T": TRUE, "FALSE": 0.0, "False": 0.0, "F": 0.0,
     "Inf": np.inf, "np.inf": np.inf, "pi": np.pi, "np.pi": np.pi,
 }  # fmt: skip
 SYNONYMS = {

@@ -23,6 +23,7 @@ from .variables import Variable, shown
 MAX_KNOTS = 100
 MAX_DEGREE = 10
 OPTIONS = ("list", "Treatment")
+TRUE = ("not", 0.0)  # not plain 1: scale(x, 50, 1) and scale(x, 50, TRUE) differ
 
 
 class Learner(Protocol):
@@ -42,7 +43,8 @@ def freeze(node: Node, name: str, learner: Learner) -> Factor:
     if isinstance(node, tuple) and node[0] in TERMS:
         return _apply(TERMS[node[0]], node, name, learner)
     node = constants(node, name, learner)
-    levels = learner.levels(node, name, force=False)
+    numeric = isinstance(node, tuple) and node[0] not in ("user", "ifelse")
+    levels = None if numeric else learner.levels(node, name, force=False)
     return (
         Factor(name, node)
         if levels is None
@@ -132,6 +134,8 @@ def _apply(
 
 def _option(call: _Call, node: Node) -> Any:
     """An argument as a Python value. Treatment("a") becomes a tuple of its level."""
+    if node == TRUE:
+        return True
     if isinstance(node, tuple) and node[0] in OPTIONS:
         items = [_option(call, item) for item in node[1:]]
         return items if node[0] == "list" else tuple(items)
@@ -146,20 +150,19 @@ def _option(call: _Call, node: Node) -> Any:
     return list(map(whole, value)) if isinstance(value, list) else whole(float(value))
 
 
-def _scale(call: _Call, center: Any = 1, scale: Any = 1, ddof: Any = 1) -> Node:
-    # TRUE is read as 1, which here must mean "learn it".
+def _scale(call: _Call, center: Any = True, scale: Any = True, ddof: Any = 1) -> Node:
     spread, x = call.spread(), call.x
-    (middle,), (size,) = (
-        call.points("center", center, 1)[:1],
-        call.points("scale", scale, 1)[:1],
+    middle = (
+        spread.mean if center is True else float(call.points("center", center, 1)[0])
     )
-    middle = spread.mean if middle == 1 else float(middle)
-    if size == 1:
+    if scale is True:
         n, ddof = spread.n, call.count("ddof", ddof, 0, 1)
         squares = spread.variance(0) + (spread.mean - middle) ** 2
-        size = np.sqrt(squares * (n / (n - ddof) if n > ddof else 1))
+        varies = spread.high > spread.low and n > ddof
+        scale = (squares * n / (n - ddof)) ** 0.5 if varies else 0
+    size = float(call.points("scale", scale, 1)[0])
     x = ("-", x, middle) if middle else x
-    return ("/", x, float(size)) if size and spread.high > spread.low else x
+    return ("/", x, size) if size else x
 
 
 def _quantile(call: _Call, probs: Any) -> Node:

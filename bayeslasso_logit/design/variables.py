@@ -37,14 +37,16 @@ ID_NAME = re.compile(
     r"|(patient|pat|subject|subj|usubj|participant|person|record|row|study|case(?=.))"
     r"[\W_]*(id|no\.?|nr|num|number)?)|.*[a-z]I[Dd]"
 )
-GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
+GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1)+")
+SLIP = re.compile(r"(?<=[^\W\d])( (?=[^\W\d])|[.,;]$)")
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 @dataclass(frozen=True)
 class Variable:
     """How to read a column: as numbers, or as one of `levels`.
 
-    `lenient` lets numbers come as text, and levels in any letter case.
+    `lenient` lets numbers come as text, and levels in any spelling.
     """
 
     levels: tuple[Level, ...] | None = None
@@ -67,8 +69,8 @@ class Variable:
         """A value's position among the levels: −1 if missing, None if never seen."""
         place = self.places.get(level)
         if place is None and isinstance(level, str):
-            key = level.casefold()
-            return -1 if key in NO_VALUE else self.folded_places.get(key)
+            void = level.casefold() in NO_VALUE
+            return -1 if void else self.folded_places.get(spelling_key(level))
         return place
 
     def conform(self, name: str, column: Column) -> Column:
@@ -160,7 +162,9 @@ def settle(name: str, seen: Survey, role: Role) -> tuple[Variable | None, list[s
             f"`. - {quoted(name)}`, or turn it into a number, such as days in hospital."
         )
     numbers = not (text or seen.declared)
-    if text and guarded and not as_is:
+    # Stata and SPSS make a categorical of a quantity that has one labelled value.
+    part_labelled = len(counts) - len(text) > FEW and role != "exact"
+    if text and role != "outcome" and (part_labelled or not as_is):
         numbers = _holds_numbers(name, counts, text, seen.blanks or bool(notes))
     if guarded:
         _refuse_identifier(name, counts, numbers, role == "dot")
@@ -294,7 +298,9 @@ def _holds_numbers(
     )
     if stray or ((many or commas) and _mostly(NEAR_NUMBER, counts)):
         remedy = "Correct them or set them to missing, and use pandas.to_numeric"
-        if commas:
+        if name in bad:
+            remedy = "Remove the repeated header rows, and use pandas.to_numeric"
+        elif commas:
             remedy = (
                 "Read the file with decimal=',' or thousands=',', whichever is meant"
             )
@@ -305,11 +311,16 @@ def _holds_numbers(
     return False
 
 
+def spelling_key(text: str) -> str:
+    """Text without what typing varies: case, width, a space in a word, a full stop."""
+    return SLIP.sub("", text.translate(FULL_WIDTH)).casefold()
+
+
 def _by_spelling(levels: Iterable[Level]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     for level in levels:
         if isinstance(level, str):
-            groups[level.casefold()].append(level)
+            groups[spelling_key(level)].append(level)
     return groups
 
 
@@ -317,8 +328,11 @@ def _case_matters(key: str, groups: Mapping[str, list[str]]) -> bool:
     """Whether spellings of `key` are alleles (Aa, A/a, CcDEe) and not typing slips."""
     if GENOTYPE.fullmatch(key):
         return key != "ii" or not groups.keys() & {"i", "iii", "iv"}
-    ordinary = {key, key.upper(), key.title(), key.capitalize()}
-    odd = [spelling for spelling in groups[key] if spelling not in ordinary]
+    odd = [
+        s
+        for s in groups[key]
+        if s not in (s.lower(), s.upper(), s.title(), s.capitalize())
+    ]
     return len(odd) > 1 or len(key) == len(groups) == 1
 
 
@@ -337,7 +351,7 @@ def _one_spelling(
             merged |= {other: usual for other in group if other != usual}
     if merged:
         pairs = listing([f"{old!r} as {new!r}" for old, new in merged.items()])
-        notes.append(f"Spellings of {name} that differ in case were merged: {pairs}.")
+        notes.append(f"Spellings of {name} were merged: {pairs}.")
     if apart:
         notes.append(
             f"In {name}, {shown(apart)} look like genotypes and were kept apart."

@@ -191,6 +191,7 @@ def test_spaces_are_stripped_and_blank_is_missing():
         (("No", "No", "no", "Yes"), ["No", "Yes"]),
         (("M", "M", "m", "F", "F", "f"), ["F", "M"]),
         (("I", "II", "II", "ii", "III"), ["I", "II", "III"]),
+        (("male", "male", "male.", "ｍａｌｅ", "ma\nle", "f"), ["f", "male"]),
         (("да", "да", "Да", "нет"), ["да", "нет"]),
     ],
 )

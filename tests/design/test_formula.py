@@ -40,6 +40,7 @@ def names(right, frame=COMPLETE):
         ("np.clip(x, 2, 5)", X.clip(2, 5)),
         ("round(x / 3, digits = 1)", (X / 3).round(1)),
         ("sign(x - 3)", np.sign(X - 3)),
+        ("scale(x, 5, 1)", X - 5),
         ("center(x)", X - 4.5),
         ("I(x - x.mean())", X - 4.5),
         ("I((x - np.mean(x)) / np.std(x))", (X - 4.5) / X.std(ddof=0)),

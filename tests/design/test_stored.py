@@ -1,0 +1,135 @@
+"""A saved design: complete, free of patients, and safe when the file is not."""
+
+import copy
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from bayeslasso_logit import BlogitError, blogit
+from bayeslasso_logit.design import Design, build, from_arrays
+
+from .helpers import COMPLETE, HEART, every_column, reloaded, replayed
+
+FORMULA = (
+    "disease ~ age * sex + ns(chol, 2) + cut(thalach, c(0, 150, Inf)) + thal"
+    " + I(cp %in% c('typical')) + round(ca) + offset(log(trestbps))"
+)
+TRAINING = build(FORMULA, HEART, missing="impute")
+SAVED = json.loads(json.dumps(TRAINING.design.to_dict()))
+NUMBERS = HEART[["age", "ca"]]
+SAVED_MATRIX = from_arrays(NUMBERS, HEART.disease, missing="impute").design.to_dict()
+
+
+def test_json_and_pickle_keep_the_design():
+    pickled = pickle.loads(pickle.dumps(TRAINING))
+    for design in reloaded(TRAINING.design), pickled.design:
+        assert_array_equal(replayed(design, HEART), TRAINING.X)
+        assert_array_equal(design.response(HEART)[0], TRAINING.y)
+        assert design.offset_expression == "log(trestbps)"
+        assert design.to_dict() == SAVED
+
+
+def test_a_saved_model_holds_no_row(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = COMPLETE.assign(name=[f"Patient{i}" for i in range(297)])
+    frame["marker"] = rng.normal(size=297)
+    frame["sex"] = pd.Categorical(frame.sex, ["Patient0", "female", "male"])
+    frame = frame.set_index(frame.name)
+    res = blogit("disease ~ . - name - marker + scale(marker) + poly(marker, 2)", frame)
+    res.save(tmp_path / "model.json")
+    text = (tmp_path / "model.json").read_text()
+    assert "Patient" not in text
+    assert not any(f"{value:.12f}"[:-2] in text for value in frame.marker)
+    design = pickle.dumps(build("disease ~ . - name", frame).design)
+    assert b"Patient" not in design
+    assert len(design) < 3000
+
+
+def test_a_users_function_must_be_handed_over():
+    functions = {"half": lambda x, by: x / by}
+    training = build("disease ~ half(age, by=2)", HEART, context=functions)
+    with pytest.raises(BlogitError, match=r"functions=\{'half': half\}"):
+        reloaded(training.design)
+    assert_array_equal(
+        replayed(reloaded(training.design, functions), HEART), training.X
+    )
+
+
+def nested(depth):
+    node = "age"
+    for _ in range(depth):
+        node = ["abs", node]
+    return node
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["eval", ["text", "1"]],
+        ["user", "print", "age"],
+        ["user", "np.load", "age"],
+        ["user", "f(); g", "age"],
+        ["mean", "age"],
+        ["log", "age", "age"],
+        ["named", "x", "age"],
+        3.0,
+        nested(5000),
+    ],
+    ids=lambda value: "",
+)
+def test_only_known_arithmetic_is_loaded(value):
+    saved = SAVED | {"terms": [[{"name": "x", "value": value}]]}
+    with pytest.raises(BlogitError):
+        Design.from_dict(saved)
+
+
+def test_text_in_a_file_is_never_run(tmp_path):
+    code = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    design = Design.from_dict(SAVED | {"formula": f"y ~ {code}", "terms": [[code]]})
+    with pytest.raises(BlogitError, match="no column"):
+        replayed(design, HEART)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_small_file_cannot_ask_for_a_vast_design():
+    factor = {"name": "g", "value": "g", "levels": list(range(99)), "contrast": False}
+    for saved in SAVED | {"terms": [[factor] * 9]}, SAVED_MATRIX | {"width": 10**12}:
+        with pytest.raises(BlogitError, match="too large"):
+            Design.from_dict(saved)
+
+
+def places(saved):
+    """Every container of a JSON value, with each of its keys."""
+    if isinstance(saved, dict | list):
+        for key in saved if isinstance(saved, dict) else range(len(saved)):
+            yield saved, key
+            yield from places(saved[key])
+
+
+JUNK = [None, True, -1, 2.5, float("nan"), 10**400, "", "age", "sex", "log", [], {}]
+JUNK += [[[]], ["list"], ["text", "a"], ["infinity", 1], ["+", "age", 1]]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from([SAVED] * 4 + [SAVED_MATRIX]), st.randoms(use_true_random=True))
+def test_any_damage_is_refused_or_harmless(saved, random):
+    saved = copy.deepcopy(saved)
+    container, key = random.choice(list(places(saved)))
+    if random.random() < 0.2:
+        del container[key]
+    else:
+        container[key] = random.choice(JUNK)
+    try:
+        design = Design.from_dict(saved)
+        texts = design.expressions(every_column(design))
+        X = replayed(design, HEART[85:90])
+    except BlogitError:
+        return
+    assert np.isfinite(X).all()
+    assert X.shape[1] == len(texts) == sum(len(term.columns) for term in design.terms)
