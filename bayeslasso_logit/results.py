@@ -89,7 +89,7 @@ class BlogitResults:
     @property
     def lam(self) -> float:
         """The penalty λ; infinite when the data support no predictor."""
-        return self._model.solution.lam
+        return float(self._model.solution.lam)
 
     @property
     def n_hat(self) -> float:

@@ -79,12 +79,12 @@ def step(model: Model, column: int, size: float) -> float:
     """The change in a numeric column for which to give its odds ratio.
 
     It is one unit, unless patients differ by hundreds of units or log odds of `size` a
-    unit are unreadable. Then it is the power of ten nearest the standard deviation.
+    unit are unreadable. Then it is a power of ten near the standard deviation.
     """
     scaling = model.solution.scaling
     mean, sd = scaling.center[column], scaling.scale[column]
-    power = round(math.log10(sd))
-    if power >= 2 or (power > 0 and size < SMALL):
-        return 10.0**power
+    up, down = math.floor(math.log10(2 * sd)), round(math.log10(sd))
+    if up >= 2 or (up == 1 and size < SMALL):
+        return 10.0**up
     is_binary = math.isclose(sd**2, mean * (1 - mean), rel_tol=1e-6)
-    return 10.0**power if power < 0 and size > LARGE and not is_binary else 1.0
+    return 10.0**down if down < 0 and size > LARGE and not is_binary else 1.0

@@ -83,7 +83,7 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
     solution, settings, kind = model.solution, model.solution.settings, model.prior.kind
     if kind == "flat":
         return ["No coefficient was penalised: the fit is by maximum likelihood."]
-    if kind == "fixed":
+    if settings.lam is not None:
         sentences = [
             "The coefficients had a Laplace (lasso) prior, with the penalty on the "
             f"summed log-likelihood fixed at λ = {solution.lam:g}."

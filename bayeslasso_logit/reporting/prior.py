@@ -15,7 +15,7 @@ from .numbers import level_name, significant
 
 _WITHOUT_DISTRIBUTION = {
     "flat": "no coefficient is penalised",
-    "empty": "the data support no predictor, so λ is infinite",
+    "empty": "it is infinite, and the model is empty",
     "adaptive": "each weight has its own, λⱼ = 1/|wⱼ|",
 }
 
@@ -111,7 +111,7 @@ class Prior:
                 return [("Form", "Flat: nothing is penalised (maximum likelihood)")]
             case "empty":
                 return [
-                    ("Form", "All its mass is at w = 0: the data support no predictor"),
+                    ("Form", "All its mass is at w = 0, so no predictor is selected"),
                     ("λ", "∞, with R = Σ|wⱼ| = 0"),
                 ]
             case "fixed":

@@ -19,7 +19,7 @@ def statistics(model: Model) -> dict[str, Any]:
         "n_candidates": candidates,
         "n_nonzero": solution.n_nonzero,
         "n_hat": solution.n_hat,
-        "lam": solution.lam,
+        "lam": float(solution.lam),
         "l1_norm": solution.l1_norm,
         "sigma": solution.sigma,
         "criterion": solution.criterion,

@@ -49,7 +49,8 @@ def diagnostics(model: Model) -> list[tuple[str, str]]:
     """The size of the model, its fit, and how the solver ended."""
     figures, solution = statistics(model), model.solution
     size = f"N = {solution.n_nonzero:,} nonzero of " + counted(
-        solution.penalised.sum(), "penalised column"
+        solution.penalised.sum(),
+        "column" if solution.settings.lam == 0 else "penalised column",
     )
     if forced := solution.free[1:].sum():
         size += f", plus {forced:,} forced in"

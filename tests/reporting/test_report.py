@@ -38,6 +38,7 @@ def word_rows(path):
 
 def test_three_calls_give_the_whole_report(study, tmp_path, monkeypatch):
     res, latest = study
+    monkeypatch.setattr(reporting, "DOTS_AN_INCH", 30)
     document = reporting.report(res._model, LABELS, None)
     monkeypatch.setattr(reporting, "report", lambda *args: document)  # draw only once
     res.report(tmp_path / "r.html")
@@ -75,7 +76,8 @@ def test_the_reports_rounded_equation_is_close_enough(study, tmp_path, without_f
         assert names["link"] == pytest.approx(link, abs=1e-3)
 
 
-def test_a_loaded_model_reports_what_it_can(study, tmp_path):
+def test_a_loaded_model_reports_what_it_can(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(reporting, "DOTS_AN_INCH", 30)
     res, latest = study
     res.save(tmp_path / "model.json")
     blocks = reporting.report(load(tmp_path / "model.json")._model, {}, None).blocks

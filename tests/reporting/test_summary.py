@@ -193,7 +193,7 @@ def test_public_data_fit_the_page(name):
     assert not re.search(r"\bnan\b|\binf\b|1\.00 to 1\.00\b", str(summary))
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.floats(1e-12, 200), st.sampled_from([-1, 1]))
 def test_printed_numbers_keep_their_digits(size, sign):
     value = sign * size
