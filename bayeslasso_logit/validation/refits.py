@@ -1,7 +1,7 @@
 """One refit of the whole procedure, and many of them on joblib's workers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -91,6 +91,10 @@ def _results(
 def _batch(
     task: Callable[[Study, int], Result], study: Study, numbers: Indices
 ) -> list[Result]:
+    X = study.sample.X
+    if isinstance(X, np.ndarray) and not X.flags.aligned:
+        # Dask delivers it so. NumPy would copy it for each product, and round apart.
+        study = replace(study, sample=replace(study.sample, X=X.copy(order="K")))
     with _pools().limit(limits=1):
         return [task(study, int(number)) for number in numbers]
 

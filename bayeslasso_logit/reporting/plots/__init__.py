@@ -1,7 +1,7 @@
 """The figures. Each kind draws on an Axes and returns the size that suits it."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...errors import BlogitError, check_choice, listing
@@ -67,4 +67,11 @@ def _paint(ax: Axes, kind: str, model: Model, options: dict[str, Any]) -> Size:
     if unknown := sorted(options.keys() - {*known, "labels"}):
         remedy = f"It takes {listing(known)}." if known else "It takes none."
         raise BlogitError(f'plot("{kind}") has no option {listing(unknown)}. {remedy}')
+    labels = options.get("labels")
+    if labels is not None:
+        if not isinstance(labels, Mapping):
+            raise BlogitError(
+                'labels= must be a mapping, such as {"age": "Age, years"}.'
+            )
+        options = options | {"labels": {k: str(v) for k, v in labels.items()}}
     return KINDS[kind](model, ax, **{k: options[k] for k in known if k in options})

@@ -25,16 +25,15 @@ WIDE: Size = (5.8, 4.0)
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def wrapped(name: object, width: int = 34, lines: int = 2) -> str:
+def wrapped(name: object, width: int = 34, lines: int = 3) -> str:
     """A name on a few short lines. One too long loses its middle, as ends differ."""
     text = " ".join(str(name).split())
     parts = textwrap.wrap(text, width)
     if len(parts) <= lines:
         return "\n".join(parts)
-    head = parts[: lines - 1]
-    if head:
-        return "\n".join([*head, "…" + text[1 - width :]])
-    return f"{text[: width // 2]}…{text[width // 2 + 1 - width :]}"
+    if lines == 1:
+        return f"{text[: width // 2]}…{text[width // 2 + 1 - width :]}"
+    return "\n".join([*parts[: lines - 1], "…" + text[1 - width :]])
 
 
 def check_top(top: object) -> None:

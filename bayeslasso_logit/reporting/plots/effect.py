@@ -59,7 +59,11 @@ def effect(
     risks = risk_of(_links(profiles, changes, level)).reshape(
         -1, len(lines), len(values)
     )
-    names = [canvas.wrapped(shown(value), 24) for value in lines]
+    if len(risks) > 1 and ((risks[0] < risks[1]) | (risks[0] > risks[2])).any():
+        # Thousands of zeroed columns can share, in the posterior, what this one took.
+        notes.append("No interval: the posterior lies away from this sparse fit")
+        risks = risks[:1]
+    names = ["Risk" if by is None else canvas.wrapped(shown(v), 24) for v in lines]
     name = canvas.wrapped(labels.get(variable, variable), 60)
     outcome = canvas.wrapped(labels.get(model.design.outcome, model.design.outcome), 30)
     interval = f", with {level_name(level)} CrI" * (len(risks) > 1)

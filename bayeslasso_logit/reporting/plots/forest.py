@@ -14,6 +14,7 @@ from . import canvas
 from .canvas import DASHES, GREY, INK, PLAIN, Axes, Labels, Size
 
 WIDEST = math.log(1000)  # an interval past this ends in an arrow
+FEW_ZERO_LEVELS = 5
 
 
 class _Row(NamedTuple):
@@ -72,17 +73,20 @@ def forest(
 def _rows(
     model: Model, group: Group, entries: dict[int, Floats], kept: set[int]
 ) -> list[_Row]:
-    term = group.term
+    term, penalised = group.term, model.solution.penalised
     columns = [column for column in group.columns if column in kept]
     if not columns:
         return []
     if not group.has_ratio:
-        return [_Row(canvas.wrapped(group.name), 'see plot("effect")')]
+        why = (
+            "no reference level" if term.kind == "factor" else "a curve: no odds ratio"
+        )
+        return [_Row(canvas.wrapped(group.name), why)]
     part = dict(zip(term.columns, term.labels, strict=True))
     mark = " †" * group.interacts
 
     def row(name: str, column: int, indent: str = "") -> _Row:
-        entry = entries[column]
+        entry = entries.get(column, np.array([0, np.nan, np.nan]))
         size = np.abs(entry[np.isfinite(entry)]).max()
         per = 1.0 if term.kind == "factor" else step(model, column, size)
         name = canvas.wrapped(name) + f" (per {significant(per, 1)})" * (per != 1)
@@ -99,8 +103,11 @@ def _rows(
         return [row(name, columns[0])]
     rows = [_Row(canvas.wrapped(group.name) + mark)]
     if term.reference is not None:
-        name = "    " + canvas.wrapped(term.reference, lines=1)
+        name = "    " + canvas.wrapped(term.reference).replace("\n", "\n    ")
         rows.append(_Row(name, "reference", np.zeros(3), "reference"))
+        # A level that is absent would leave the reader guessing.
+        zero = [c for c in term.columns if c not in entries and penalised[c]]
+        columns = sorted(columns + zero) if len(zero) <= FEW_ZERO_LEVELS else columns
     return rows + [row(part[column], column, "    ") for column in columns]
 
 
@@ -108,7 +115,7 @@ def _text(log_odds: Floats) -> str:
     estimate, low, high = log_odds
     ratio, start, end = exponentials(log_odds.tolist())
     if np.isnan(low) or np.isnan(high):
-        return ratio
+        return ratio if estimate else "1"
     if estimate and np.isinf(high if estimate > 0 else low):
         ratio = "unbounded"
     if np.isinf(low):

@@ -15,8 +15,8 @@ from .scales import parts, round_values
 INCHES = 5.4  # that 100 points take; names are spaced for this width
 LINE = 0.135  # inches of height for a line of names
 # In order of who gets a name where there is no room for all.
-RISKS = (0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.001, 0.999)
-RISKS += (0.02, 0.98, 0.4, 0.6, 0.005, 0.002, 0.0001)
+RISKS = [0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.001, 0.999]
+RISKS += [0.02, 0.98, 0.4, 0.6, 0.005, 0.002, 0.0001]
 
 
 def nomogram(model: Model, ax: Axes, *, labels: Labels = None) -> Size:
@@ -53,14 +53,20 @@ def _totals(page: "_Page", totals: Floats, zero: float, per_point: float) -> Non
     page.ruler("Total points", np.linspace(0, 100, len(ticks)), marks, "black", fine=5)
     low, high = zero + per_point * ticks[[0, -1]]
     risks = np.array(RISKS)
-    risks = risks[(risk_of(low) <= risks) & (risks <= risk_of(high))]
+    least, most = risk_of(np.array([low, high]))
+    risks = risks[(least <= risks) & (risks <= most)]
     if len(risks) < 6:
-        finer = round_values(risk_of(low), risk_of(high))
+        finer = round_values(least, most)
         risks = np.append(risks, finer[(finer > 0) & (finer < 1)])
     places = 100 * (np.log(risks / (1 - risks)) - low) / (high - low)
     marks = list(map(shown, risks.tolist()))
     room = _with_room(places, marks, range(len(marks)))
     page.steps("Risk", places[room], [marks[i] for i in room], "black")
+
+
+def _digits(marks: list[str]) -> float:
+    """The mean count of significant digits: 100, 200 reads better than 150, 250."""
+    return sum(len(mark.strip("-0.,")) for mark in marks) / max(len(marks), 1)
 
 
 def _half_width(mark: str) -> float:
@@ -100,7 +106,8 @@ class _Page:
                 )
             return self.steps(name, points[[0, last]], [marks[0], marks[last]], colour)
         for stride in range(1, max(last, 2)):
-            inner = list(range(1, last, stride))
+            choices = (list(range(1 + k, last, stride)) for k in range(stride))
+            inner = min(choices, key=lambda choice: _digits([marks[i] for i in choice]))
             if len(_with_room(points, marks, inner)) >= 0.75 * len(inner):
                 break
         named = _with_room(points, marks, [*inner, 0, last])

@@ -13,7 +13,7 @@ from . import canvas
 from .canvas import DASHES, GREY, INK, PALE, Axes, Labels, Size
 from .names import column_names
 
-NAMED = 12  # lines of the path
+NAMED = 14  # lines of the path
 POINTS = 36
 
 
@@ -109,8 +109,10 @@ def _coefficients(
     lam = np.array([step.lam for step in fits])
     coef = np.array([step.coef_std for step in fits])
     drawn = np.flatnonzero(coef[:, 1:].any(axis=0)) + 1
-    order = np.lexsort((-np.abs(coef[-1, drawn]), -np.abs(chosen.coef_std[drawn])))
-    named = drawn[order[:NAMED]]
+    size = np.abs(chosen.coef_std[drawn])
+    if chosen.free.sum() <= NAMED / 2:
+        size[chosen.free[drawn]] = np.inf
+    named = drawn[np.lexsort((-np.abs(coef[-1, drawn]), -size))[:NAMED]]
     kept = chosen.coef != 0
     # Hundreds of lines stay legible only when the named ones stand out.
     rest = np.setdiff1d(drawn, named)
@@ -141,7 +143,7 @@ def _root(ax: Axes, lam: Floats, ratio: Floats, chosen: Solution, name: str) -> 
     if chosen.settings.lam is not None:
         canvas.heading(ax, f"λ was fixed at {significant(chosen.lam)}: {size}")
     elif chosen.n_nonzero == 0:
-        canvas.heading(ax, "No root supports a predictor, so none is selected")
+        canvas.heading(ax, "At the root N̂ is under ½, so no predictor is selected")
     else:
         canvas.heading(ax, f"The root is λ = {significant(chosen.lam)}: {size}")
         dot = {"color": "black", "mfc": "white", "label": "Chosen root"}

@@ -39,7 +39,7 @@ class _Risks(NamedTuple):
         patients = self.patients
         middle = (patients.cumsum() - patients / 2) / patients.sum()
         group = (middle * count).astype(np.intp)
-        size = np.bincount(group, patients)
+        size = np.bincount(group, patients).astype(float)
         risk = np.bincount(group, patients * risk_of(self.link))[size > 0]
         events = np.bincount(group, self.events)[size > 0]
         return risk / size[size > 0], events / size[size > 0], size[size > 0]

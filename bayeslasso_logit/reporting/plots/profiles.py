@@ -12,7 +12,7 @@ from ...matrices import Floats, Indices
 from ..model import Model
 
 FEW = 6  # a number with no more values than this is shown like a factor
-CELLS = 4_000_000  # a random part of larger data gives the typical values
+CELLS = 2_000_000  # a random part of larger data gives the typical values
 
 
 class Profiles:
@@ -64,34 +64,48 @@ class Profiles:
     ) -> tuple[Any, Floats | None]:
         """X and the offset of typical patients with `changes`, arrays of one length."""
         n = max(map(len, changes.values()), default=1)
+        sample, design = self.sample, self.model.design
         if not self.from_matrix:
-            data = {name: np.full(n, value) for name, value in self._typical.items()}
-            rows = self.model.design.matrix(data | dict(changes), columns)
-            return rows.X, rows.offset
-        X = np.tile(self._medians(self.sample.X[:, columns - 1]), (n, 1))
+            wanted = set(columns.tolist())
+            terms = (t for t in design.terms if not wanted.isdisjoint(t.columns))
+            used = {*changes, *(name for term in terms for name in term.variables)}
+            # An offset may use any variable, and one at least sets the number of rows.
+            names = used if used and sample.offset is None else self._typical
+            data = {name: np.full(n, self._typical[name]) for name in names}
+            return design.matrix(data | dict(changes), columns)[:2]
+        rows = self._some_rows(len(columns))
+        weights, offset = sample.frequencies[rows], sample.offset
+        dense = isinstance(sample.X, np.ndarray)
+        X = (
+            sample.X[np.ix_(rows, columns - 1)]
+            if dense
+            else sample.X[rows][:, columns - 1]
+        )
+        X = _quantiles(_dense(X), weights, [0.5]).repeat(n, axis=0)
         for variable, values in changes.items():
             X[:, columns == self.terms_of[variable][0].columns[0]] = np.c_[values]
-        offset = self.sample.offset
-        return X, None if offset is None else self._medians(offset[:, None]).repeat(n)
+        if offset is None:
+            return X, None
+        return X, _quantiles(offset[rows, None], weights, [0.5]).repeat(n)
 
     @cached_property
     def _typical(self) -> dict[str, Any]:
         """The median of each measurement, and the commonest level of each factor."""
-        frame, weights = self.training.frame, self.sample.frequencies
+        rows = self._some_rows(self.training.frame.shape[1])
+        frame, weights = self.training.frame.take(rows), self.sample.frequencies[rows]
         numbers = frame.select_dtypes("number")
-        typical = dict(zip(numbers, self._medians(numbers.to_numpy()), strict=True))
+        medians = _quantiles(numbers.to_numpy(), weights, [0.5])[0]
+        typical = dict(zip(numbers, medians, strict=True))
         for name, values in frame.select_dtypes("category").items():
             commonest = np.bincount(values.cat.codes, weights).argmax()
             typical[name] = values.cat.categories[commonest]
         return typical
 
-    def _medians(self, X: Any) -> Floats:
-        n, p = X.shape
-        weights, most = self.sample.frequencies, max(CELLS // max(p, 1), 500)
-        if n > most:
-            rows = np.sort(np.random.default_rng(0).choice(n, most, replace=False))
-            X, weights = X[rows], weights[rows]
-        return _quantiles(_dense(X), weights, [0.5])[0]
+    def _some_rows(self, width: int) -> Indices:
+        n, most = len(self.sample.y), max(CELLS // max(width, 1), 500)
+        if n <= most:
+            return np.arange(n)
+        return np.sort(np.random.default_rng(0).choice(n, most, replace=False))
 
 
 def shown(value: Any) -> str:

@@ -49,7 +49,9 @@ def parts(profiles: Profiles, labels: dict[str, str]) -> list[Part]:
         coef[_columns(rest)] = solution.coef[_columns(rest)]
         names = listing([term.name for term in rest])
         name = names if len(rest) <= 2 else f"The {len(rest):,} terms not drawn"
-        found.append([_identity(name, sample.X @ coef[1:], "their sum in equation()")])
+        found.append(
+            [_identity(name, sample.X @ coef[1:], "their sum in the equation")]
+        )
     if sample.offset is not None:
         name = profiles.model.design.offset_expression or "Offset"
         found.append([_identity(name, sample.offset, "the offset")])
@@ -91,8 +93,8 @@ def _identity(name: str, values: Floats, case: str) -> Scale:
     return Scale(name, list(map(shown, ticks.tolist())), ticks, True, case)
 
 
-def _with_ends(low: float, high: float) -> Floats:
-    return np.unique([low, *round_values(low, high), high])
+def _with_ends(low: float, high: float, count: int = 10) -> Floats:
+    return np.unique([low, *round_values(low, high, count), high])
 
 
 def _part(profiles: Profiles, terms: list[Term], labels: dict[str, str]) -> Part:
@@ -101,7 +103,7 @@ def _part(profiles: Profiles, terms: list[Term], labels: dict[str, str]) -> Part
     levels = {name: profiles.levels(name) for name in names}
     lead = max(levels, key=lambda name: len(levels[name] or range(10**9)))
     cases = {
-        name: values or round_values(*profiles.quantiles(name, [0, 1]), 5).tolist()
+        name: values or _few_values(profiles, name)
         for name, values in levels.items()
         if name != lead
     }
@@ -129,14 +131,21 @@ def _part(profiles: Profiles, terms: list[Term], labels: dict[str, str]) -> Part
     return [] if crowded or len(part) > MOST_OF_ONE_PART else part
 
 
+def _few_values(profiles: Profiles, name: str) -> list[float]:
+    """The values of a second measurement in an interaction, to read between."""
+    low, high = profiles.quantiles(name, [0, 1])
+    return _with_ends(low, high, 4).tolist()
+
+
 def _steps(name: str, marks: list[str], log_odds: Floats, where: list[str]) -> Scale:
     """A scale of named values. Those with the same log odds share a mark."""
     together: dict[float, list[str]] = {}
     for mark, value in zip(marks, log_odds.round(10).tolist(), strict=True):
         together.setdefault(value, []).append(mark)
     commonest = max(together.values(), key=len)
+    too_long = len(commonest) > 1 and len(", ".join(commonest)) > 40
     marks = [
-        "any other" if names is commonest and len(names) > 4 else ", ".join(names)
+        "any other" if names is commonest and too_long else ", ".join(names)
         for names in together.values()
     ]
     marks = ["any"] if len(marks) == 1 else marks

@@ -1,0 +1,140 @@
+"""validate(): its error against the truth by simulation, and its speed against rms."""
+
+import argparse
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import qr
+from scipy.special import expit
+
+from bayeslasso_logit import blogit, fit_matrix
+
+from . import harness, public_data
+
+RESAMPLES = 200
+NEW_PATIENTS = 10_000
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Standard normal columns, of which the first `true` have the same effect."""
+
+    rows: int
+    columns: int
+    true: int = 0
+    effect: float = 0
+    intercept: float = 0
+    correlation: float = 0  # between any two columns
+
+    def __str__(self) -> str:
+        effects = f"{self.true} effects of {self.effect:g}" if self.true else "noise"
+        extras = ", rare events" * (self.intercept < 0)
+        extras += ", correlated" * (self.correlation > 0)
+        return f"{self.rows:,} × {self.columns:,}, {effects}{extras}"
+
+    def draw(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The predictors and outcomes of one study."""
+        X = (
+            random.normal(size=(self.rows, self.columns))
+            * (1 - self.correlation) ** 0.5
+        )
+        X += random.normal(size=(self.rows, 1)) * self.correlation**0.5
+        risk = expit(self.intercept + self.effect * X[:, : self.true].sum(axis=1))
+        return X, 1.0 * (random.random(self.rows) < risk)
+
+    def true_auc(self, coef: np.ndarray, random: np.random.Generator) -> float:
+        """The AUC of these coefficients on new patients, whose two links are normal."""
+        if not (coef.any() and self.true):
+            return 0.5
+        both = np.array([coef, self.effect * (np.arange(self.columns) < self.true)])
+        covariance = (1 - self.correlation) * both @ both.T
+        covariance += self.correlation * np.outer(both.sum(axis=1), both.sum(axis=1))
+        score, link = random.multivariate_normal([0, 0], covariance, NEW_PATIENTS).T
+        risk = expit(self.intercept + link[score.argsort()])
+        others_below = (1 - risk).cumsum() - (1 - risk) / 2
+        return float(risk @ others_below / (risk.sum() * (1 - risk).sum()))
+
+
+SCENARIOS = (
+    Scenario(500, 10, 5, 0.5),
+    Scenario(200, 20, 5, 0.4),
+    Scenario(600, 20, 5, 0.5, intercept=-3),
+    Scenario(60, 10, 3, 0.7),
+    Scenario(150, 30, 5, 0.4, correlation=0.5),
+    Scenario(100, 50, 4, 0.8),
+    Scenario(200, 100, 5, 0.7),
+    Scenario(100, 300, 5, 1),
+    Scenario(60, 1000, 3, 2),
+    Scenario(80, 500, 5, 1, correlation=0.3),
+    *(Scenario(*shape) for shape in ((500, 10), (100, 20), (100, 300), (60, 1000))),
+)
+
+
+def simulate(scenario: Scenario, studies: int, resamples: int) -> pd.DataFrame:
+    """A row a study: its true, apparent and corrected AUC, and what corrected it."""
+    rows = []
+    for seed in range(studies):
+        random = np.random.default_rng([scenario.rows, scenario.columns, seed])
+        result = fit_matrix(*scenario.draw(random))
+        checked = result.validate(n=resamples, seed=seed)
+        apparent, _, corrected = checked.table.loc["auc"]
+        true = scenario.true_auc(result.params.to_numpy()[1:], random)
+        rows.append((true, apparent, corrected, checked.method == "cv"))
+    return pd.DataFrame(rows, columns=["true", "apparent", "corrected", "cv"])
+
+
+def accuracy(options: argparse.Namespace) -> None:
+    """The mean error of the corrected AUC in each scenario."""
+    rows = []
+    for scenario in SCENARIOS:
+        found = simulate(scenario, options.studies, 20)
+        error = found["corrected"] - found["true"]
+        means = [f"{found[name].mean():.3f}" for name in ("true", "apparent")]
+        errors = [f"{error.mean():+.3f} ± {error.sem():.3f}", f"{error.std():.3f}"]
+        rows.append([str(scenario), *means, *errors, f"{found['cv'].mean():.0%}"])
+    headers = ["Scenario", "True AUC", "Apparent", "Corrected − true", "SD", "By CV"]
+    text = f"{harness.table(headers, rows)}\n\n{options.studies} studies a scenario."
+    harness.show(options, "validation", "accuracy", text)
+
+
+def speed(options: argparse.Namespace) -> None:
+    """Both programs on the same rows, and their agreement without a penalty."""
+    times, values = [], []
+    for name in ("heart_cleveland", "gusto"):
+        frame = public_data.complete(public_data.read(options.data, name))
+        X, y = public_data.arrays(frame)
+        # lrm refuses a design of deficient rank, so it gets only independent columns.
+        _, triangle, order = qr(
+            (X - X.mean(0)) / X.std(0), mode="economic", pivoting=True
+        )
+        X = X[:, np.sort(order[np.abs(triangle.diagonal()) > 1e-6])]
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "design.csv"
+            pd.DataFrame(X).assign(y=y).set_index("y").to_csv(path)
+            rms = harness.rscript("validation.R", path, options.resamples, limit=3000)
+        result = blogit("y ~ .", frame)
+        ours = harness.seconds(lambda r=result: r.validate(n=options.resamples), 1)
+        ratio = f"{rms['seconds'] / ours:.1f}×"
+        times.append([name, f"{ours:.3g}", f"{rms['seconds']:.3g}", ratio])
+        plain = fit_matrix(X, y, lam=0).validate(n=options.resamples).table["corrected"]
+        pairs = (("auc", "auc"), ("brier", "brier"), ("calibration_slope", "slope"))
+        values.append([name, *(f"{plain[a]:.3f} / {rms[b]:.3f}" for a, b in pairs)])
+    text = harness.table(["Data", "validate (s)", "rms (s)", "Ratio"], times)
+    text += f"\n\n{options.resamples} resamples, rms {rms['version']}. "
+    harness.show(options, "validation", "speed", text + harness.hardware())
+    text = harness.table(["Ours / rms", "AUC", "Brier score", "Slope"], values)
+    harness.show(options, "validation", "agreement", text)
+
+
+if __name__ == "__main__":
+    parser = harness.parser(__doc__)
+    parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--studies", type=int, default=200, help="in each scenario")
+    parser.add_argument("--resamples", type=int, default=RESAMPLES, help="when timing")
+    options = parser.parse_args()
+    for part in (accuracy, speed):
+        if options.only in (None, part.__name__):
+            part(options)
