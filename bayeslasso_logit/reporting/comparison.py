@@ -65,6 +65,8 @@ def compare(model: Model) -> Comparison:
     has_ratio = np.zeros(len(logit.coef), bool)
     for group in groups(model, ours.columns):
         has_ratio[group.columns] = group.has_ratio
+    if logit.failure:  # under separation, the prior alone would set these
+        has_ratio[[*model.separation.no_lower, *model.separation.no_upper]] = False
     columns: dict[str, Floats] = {}
     for prefix, (value, low, high) in {
         "": (ours.estimate, ours.low, ours.high),

@@ -158,3 +158,4 @@ def test_compare_says_why_logit_fails(formula, rows, words):
     assert pd.Series([both.failure]).str.contains(words).all()
     assert both.failure[:40] in str(both)
     assert both.table["logit_estimate"].isna().iloc[-1]
+    assert words != "separate" or both.table["odds_ratio"].isna().iloc[-1]
