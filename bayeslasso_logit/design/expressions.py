@@ -151,7 +151,7 @@ class Scope:
                 result = self.value(node)
         except BlogitError:
             raise
-        except (OverflowError, TypeError, ValueError) as error:
+        except (LookupError, OverflowError, TypeError, ValueError) as error:
             raise BlogitError(
                 f"{name or render(node)} cannot be computed: check its arguments."
             ) from error
@@ -195,6 +195,12 @@ class Scope:
         values = [self.value(part) for part in parts]
         if operation == "list":
             return values
+        if operation == "in" and not (
+            isinstance(values[1], list) and all(map(np.isscalar, values[1]))
+        ):
+            raise BlogitError(
+                f"{render(node)} needs a list of values, such as c(1, 2)."
+            )
         if operation in ("==", "!=", "in"):
             matches = _match(node, *values)
             if matches is not None:
@@ -211,7 +217,8 @@ class Scope:
         ):
             return as_numbers("", value)
         if isinstance(value, Labels | str | list):
-            found = shown(value.levels) if isinstance(value, Labels) else repr(value)
+            found = "several values" if isinstance(value, list) else "text"
+            found = shown(value.levels) if isinstance(value, Labels) else found
             raise BlogitError(
                 f"{render(node)} is used as a number, but it holds {found}. Convert it "
                 "to numbers, or compare it with one of its values, using ==."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain, combinations, product
-from math import comb
+from math import comb, prod
 from typing import Any, TypeAlias
 
 from ..errors import BlogitError
@@ -208,11 +208,8 @@ class _Algebra:
                 return {(node,): (node,)}
             case ("^" | "**", base, str() as power) if power.isdecimal() and int(power):
                 return self.power(base, int(power))
-            case (":", left, right):
-                return self.cross(self.expand(left), self.expand(right))
-            case ("*", left, right):
-                a, b = self.expand(left), self.expand(right)
-                return a | b | self.cross(a, b)
+            case (":" | "*" as operator, _, _):
+                return self.chain(operator, tree)
             case ("/", left, right):
                 outer = self.expand(left)
                 return outer | self.cross(
@@ -226,6 +223,24 @@ class _Algebra:
             f"The formula cannot use {tree[0]} in this way. Join terms with + : * "
             "or /, and put arithmetic inside I(), as in I(x^0.5)."
         )
+
+    def chain(self, operator: str, tree: Any) -> Terms:
+        """a:b:c or a*b*c, sized as a whole: each step of the way may double it."""
+        operands = []
+        while isinstance(tree, tuple) and tree[0] == operator:
+            _, tree, right = tree
+            operands.append(right)
+        terms, *rest = parts = [self.expand(v) for v in (tree, *operands[::-1])]
+        mains = operator == "*"
+        factors = [
+            {factor for term in part.values() for factor in term} for part in parts
+        ]
+        if sum(map(len, factors)) == len(set().union(*factors)):  # so none repeats
+            self.check(prod(len(part) + mains for part in parts) - mains)
+        for part in rest:
+            crossed = self.cross(terms, part)
+            terms = terms | part | crossed if mains else crossed
+        return terms
 
     def cross(self, left: Terms, right: Terms) -> Terms:
         self.check(len(left) * len(right) // (2 if left.keys() & right.keys() else 1))

@@ -84,7 +84,9 @@ def as_level(name: str, value: Any) -> Level | None:
     """One cell as plain text or a number; None if it is blank."""
     if isinstance(value, str):
         return tidy(str(value)) or None
-    if isinstance(value, np.bool_ | np.integer):
+    if isinstance(value, np.timedelta64):  # NumPy counts it among the integers
+        value = pd.Timedelta(value)
+    elif isinstance(value, np.bool_ | np.integer):
         value = value.item()
     if isinstance(value, int):
         return value

@@ -9,6 +9,7 @@ MAX_VALUES = 1_000_000_000  # 8 GB as float64; a sparse design counts only its n
 def check_size(columns: int, values: int) -> None:
     """Refuse a design of at least this many columns and stored values."""
     if columns > MAX_COLUMNS or values > MAX_VALUES:
+        columns, values = min(columns, 10**15), min(values, 10**18)
         raise BlogitError(
             f"The design is too large: at least {columns:,} columns and {values:,} "
             f"values ({values * 8e-9:,.1f} GB). The limit is {MAX_COLUMNS:,} columns "

@@ -19,7 +19,7 @@ from .outcome import choose_event
 from .records import Level
 from .replay import FormulaDesign
 from .syntax import Names
-from .transforms import Learner, constants, freeze
+from .transforms import Learner, freeze, frozen
 from .variables import NUMERIC, Role, Survey, settle, shown
 
 
@@ -78,7 +78,7 @@ class Plan:
 
     def learn_offset(self, learner: Learner) -> Node | None:
         offset = self.formula.offset
-        return None if offset is None else constants(offset, "offset()", learner)
+        return None if offset is None else frozen(offset, "offset()", learner)
 
     def learn_outcome(self, learner: Learner) -> tuple[Node, Sequence[Level], bool]:
         """The frozen left side, its classes, and whether the user set their order."""
@@ -91,7 +91,7 @@ class Plan:
         if ordered:
             factor = freeze(node, name, learner)
             return factor.node, factor.levels or (), True
-        node = constants(node, name, learner)
+        node = frozen(node, name, learner)
         return node, learner.levels(node, name, force=True) or (), False
 
     def design(

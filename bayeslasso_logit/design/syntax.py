@@ -39,7 +39,7 @@ SYNONYMS = {
     "C": "factor", "as.factor": "factor", "standardize": "scale", "ceiling": "ceil",
     "c": "list", "contr.treatment": "Treatment", "where": "ifelse", "maximum": "pmax",
     "minimum": "pmin", "power": "**", "absolute": "abs", "isin": "in",
-    "as.numeric": "I", "np.std": "sd0", "std": "sd",
+    "np.std": "sd0", "std": "sd",
 }  # fmt: skip
 KEYWORDS = ("and", "or", "not", "in", "if", "else")
 MAX_DEPTH = 200
@@ -182,6 +182,8 @@ class _Reader:
         match name, args:
             case "I", [inner]:
                 return inner
+            case "as.numeric", [x]:
+                return ("*", 1.0, x)
             case "Q", [("text", column)]:
                 return self.names.column(column)
             case "log", [x, ("named", "base", base)]:

@@ -42,7 +42,7 @@ def freeze(node: Node, name: str, learner: Learner) -> Factor:
     """Learn one factor of a formula."""
     if isinstance(node, tuple) and node[0] in TERMS:
         return _apply(TERMS[node[0]], node, name, learner)
-    node = constants(node, name, learner)
+    node = frozen(node, name, learner)
     numeric = isinstance(node, tuple) and node[0] not in ("user", "ifelse")
     levels = None if numeric else learner.levels(node, name, force=False)
     return (
@@ -52,8 +52,14 @@ def freeze(node: Node, name: str, learner: Learner) -> Factor:
     )
 
 
-def constants(node: Node, name: str, learner: Learner) -> Node:
-    """Replace each statistic in an expression by its training value."""
+def frozen(node: Node, name: str, learner: Learner) -> Node:
+    """An expression of each row, with its statistics replaced by their values."""
+    if not variables_of(node := _constants(node, name, learner)):
+        raise BlogitError(f"{name} is one number, the same in every row. Remove it.")
+    return node
+
+
+def _constants(node: Node, name: str, learner: Learner) -> Node:
     if not isinstance(node, tuple) or not (parts := children(node)):
         return node
     if node[0] in STATISTICS:
@@ -64,7 +70,7 @@ def constants(node: Node, name: str, learner: Learner) -> Node:
             f"{node[0]}() cannot be used as in {name}. It must be "
             f"{place.get(node[0], 'a whole term, or a factor of an interaction')}."
         )
-    return (*node[: -len(parts)], *(constants(p, name, learner) for p in parts))
+    return (*node[: -len(parts)], *(_constants(p, name, learner) for p in parts))
 
 
 class _Call:
@@ -75,7 +81,7 @@ class _Call:
 
     @property
     def x(self) -> Node:
-        return constants(self.node, self.name, self.learner)
+        return frozen(self.node, self.name, self.learner)
 
     def spread(self, degree: int = 1) -> Spread:
         return self.learner.spread(self.x, degree)
@@ -92,6 +98,13 @@ class _Call:
                 f"{argument} must be a whole number, {low} to {high}, not {value!r}."
             )
         return value
+
+    def number(self, argument: str, value: Any) -> float:
+        if not isinstance(value, int | float) or not np.isfinite(value):
+            raise self.error(
+                f"{argument} must be TRUE, FALSE or a number, not {value!r}."
+            )
+        return float(value)
 
     def points(self, argument: str, value: Any, least: int = 0) -> Floats:
         items = value if isinstance(value, list) else [value]
@@ -141,7 +154,7 @@ def _option(call: _Call, node: Node) -> Any:
         return items if node[0] == "list" else tuple(items)
     if isinstance(node, tuple) and node[0] in ("text", "named"):
         return node[1] if node[0] == "text" else _option(call, node[2])
-    node = constants(node, call.name, call.learner)
+    node = _constants(node, call.name, call.learner)
     if columns := variables_of(node):
         raise call.error(
             f"only the first argument may be a column, not {columns[0]!r}."
@@ -152,15 +165,13 @@ def _option(call: _Call, node: Node) -> Any:
 
 def _scale(call: _Call, center: Any = True, scale: Any = True, ddof: Any = 1) -> Node:
     spread, x = call.spread(), call.x
-    middle = (
-        spread.mean if center is True else float(call.points("center", center, 1)[0])
-    )
+    middle = spread.mean if center is True else call.number("center", center)
     if scale is True:
         n, ddof = spread.n, call.count("ddof", ddof, 0, 1)
         squares = spread.variance(0) + (spread.mean - middle) ** 2
         varies = spread.high > spread.low and n > ddof
         scale = (squares * n / (n - ddof)) ** 0.5 if varies else 0
-    size = float(call.points("scale", scale, 1)[0])
+    size = call.number("scale", scale)
     x = ("-", x, middle) if middle else x
     return ("/", x, size) if size else x
 

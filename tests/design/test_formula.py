@@ -94,6 +94,9 @@ def test_terms_have_r_meaning_and_statsmodels_names():
         ("y ~ nonsense(x)", "not a known function"),
         ("y ~ I(x.shift(1))", "not a known function"),
         ("y ~ np.cumsum(x - 1)", "depends on the other rows"),
+        ("y ~ I(x %in% age)", "needs a list"),
+        ("y ~ mean(x)", "same in every row"),
+        ("y ~ as.numeric(g)", "used as a number"),
         ("y ~ I(3)", "reads no column"),
         ("y ~ 2 * x", r"inside I\(\)"),
         ("y ~ log(ns(x, 2))", "whole term"),
@@ -209,7 +212,12 @@ def test_two_thousand_terms_spelt_out(wide, form):
         assert_array_equal(training.X[:, :2000], wide.iloc[:, :2000])
 
 
-@pytest.mark.parametrize("right", [".^2", ".^3", ".:.", "a:b:c", "a:b:ns(g0, 9)"])
+STARS = "*".join(f"g{i}" for i in range(40))
+
+
+@pytest.mark.parametrize(
+    "right", [".^2", ".^3", ".:.", STARS, "a:b:c", "a:b:ns(g0, 9)"]
+)
 def test_a_vast_design_is_refused_before_it_is_made(wide, right):
     if "a" in right:
         codes = np.arange(1000)

@@ -52,7 +52,7 @@ def in_this_thread():
     [
         ("status ~ . - disease", {"weights": "w", "force": "cp"}, 2),
         ("disease ~ cp * scale(chol) + factor(ca) + poly(age, 4)", {"weights": "w"}, 2),
-        ("I(age > 55) ~ ns(chol, knots=c(220, 260)) + offset(center(oldpeak))", {}, 3),
+        ("I(age > 55) ~ ns(chol, knots=c(220, 260)) + offset(center(oldpeak))", {}, 2),
         (
             "cbind(w, disease) ~ cut(age, c(0, 50, 99)) + rcs(chol, c(1, 230, 300))",
             {},
