@@ -59,7 +59,7 @@ def effect(
     risks = risk_of(_links(profiles, changes, level)).reshape(
         -1, len(lines), len(values)
     )
-    if len(risks) > 1 and ((risks[0] < risks[1]) | (risks[0] > risks[2])).any():
+    if len(risks) > 1 and (np.diff(risks[[1, 0, 2]], axis=0) < -1e-9).any():
         # Thousands of zeroed columns can share, in the posterior, what this one took.
         notes.append("No interval: the posterior lies away from this sparse fit")
         risks = risks[:1]

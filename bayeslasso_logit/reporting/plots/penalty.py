@@ -14,7 +14,7 @@ from .canvas import DASHES, GREY, INK, PALE, Axes, Labels, Size
 from .names import column_names
 
 NAMED = 14  # lines of the path
-POINTS = 36
+POINTS, POINTS_WHEN_LARGE, LARGE = 36, 14, 10**7  # entries of X
 
 
 def path(model: Model, ax: Axes, *, labels: Labels = None) -> Size:
@@ -90,7 +90,8 @@ def _fits(sample: Sample, chosen: Solution) -> list[Solution]:
         return []
     marked = 0 < chosen.lam < np.inf
     least = min(chosen.lam / 3, largest / 8) if marked else largest / 30
-    grid = np.geomspace(largest * 0.999, least, POINTS)
+    points = POINTS_WHEN_LARGE if sample.X.size > LARGE else POINTS
+    grid = np.geomspace(largest * 0.999, least, points)
     # N̂/R turns sharply where the first weight leaves zero.
     grid = np.append(grid, largest * np.array([1.15, 1, 0.99, 0.97, 0.94, 0.9]))
     fits = []

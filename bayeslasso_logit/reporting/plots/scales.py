@@ -90,11 +90,17 @@ def _columns(terms: list[Term]) -> Indices:
 
 def _identity(name: str, values: Floats, case: str) -> Scale:
     ticks = _with_ends(values.min(), values.max())
-    return Scale(name, list(map(shown, ticks.tolist())), ticks, True, case)
+    return Scale(name, _marks(ticks), ticks, True, case)
 
 
-def _with_ends(low: float, high: float, count: int = 10) -> Floats:
-    return np.unique([low, *round_values(low, high, count), high])
+def _with_ends(low: float, high: float) -> Floats:
+    return np.unique([low, *round_values(low, high), high])
+
+
+def _marks(ticks: Floats) -> list[str]:
+    """The ticks' names, with no more digits than a ruler can be read to."""
+    digits = 2 - int(np.floor(np.log10(np.ptp(ticks) or 1)))
+    return [shown(round(tick, digits)) for tick in ticks.tolist()]
 
 
 def _part(profiles: Profiles, terms: list[Term], labels: dict[str, str]) -> Part:
@@ -134,7 +140,8 @@ def _part(profiles: Profiles, terms: list[Term], labels: dict[str, str]) -> Part
 def _few_values(profiles: Profiles, name: str) -> list[float]:
     """The values of a second measurement in an interaction, to read between."""
     low, high = profiles.quantiles(name, [0, 1])
-    return _with_ends(low, high, 4).tolist()
+    inner = round_values(0.9 * low + 0.1 * high, 0.1 * low + 0.9 * high, 4)
+    return [float(low), *inner.tolist(), float(high)]
 
 
 def _steps(name: str, marks: list[str], log_odds: Floats, where: list[str]) -> Scale:
@@ -169,7 +176,7 @@ def _measurement(name: str, grid: Floats, log_odds: Any, where: list[str]) -> Pa
     for first, last in pairwise(grid[turns]):
         ticks = _with_ends(first, last)
         case = ", ".join([*where, *[_span(first, last)] * (len(turns) > 2)])
-        marks = list(map(shown, ticks.tolist()))
+        marks = _marks(ticks)
         part.append(Scale(name, marks, log_odds(ticks), True, case))
     return part
 
