@@ -9,18 +9,19 @@ import numpy as np
 from ..errors import BlogitError
 from ..matrices import Data, Floats, Indices, Sample
 from ..solvers import Solution
-from .basis import Basis, basis_of
+from .basis import Basis, basis_of, slices
 from .blocks import stays_sparse
 from .links import Links, bend_of
-from .marginals import Posterior
+from .marginals import MOST_PULL, Posterior
 from .profiles import SCORES, profiles_of
 from .propagation import Node, Unsettled, nodes
 from .systems import Remote, System, Tall, Wide
 
 MOST_SIDE = 2000  # of the matrix that is factored: the fewer of rows and columns
-MOST_WORK = 10**10  # rows × columns × that side, for dense algebra on many columns
+MOST_WORK = 10**10  # rows × columns × that side, or the sparse equivalent
 FEW_COLUMNS = 200  # up to here a pass costs little beside reading the rows
 MOST_CORE = 500
+FEWEST_PATIENTS = 3
 
 
 class Unavailable(BlogitError):
@@ -40,18 +41,16 @@ class _Kept(NamedTuple):
 
 def approximate(data: Data, solution: Solution) -> Posterior:
     """The posterior over all columns, with λ integrated out unless the fit fixed it."""
-    size = int(np.count_nonzero(solution.free | solution.penalised))
-    wide = isinstance(data, Sample) and size > max(data.y.size, FEW_COLUMNS)
-    check_size(data, size, wide)
+    check_size(data, solution)
     basis = basis_of(data, solution)
     system: System = Remote(data, basis)
     if isinstance(data, Sample):
-        system = Wide(data, basis) if wide else Tall(data, basis)
-    core = _core(basis)
+        system = (Wide if is_wide(data, basis.columns.size) else Tall)(data, basis)
+    core = _core(data, basis)
     try:
         walk = nodes(system)
         middle = next(walk)
-        bend, doubtful = _shapes(system, middle)
+        lean, bend, doubtful = _shapes(system, middle)
         profiles = []
         if isinstance(system, Tall) and doubtful.size:
             profiles = profiles_of(system, middle, doubtful)
@@ -70,7 +69,7 @@ def approximate(data: Data, solution: Solution) -> Posterior:
     weights /= weights.sum()
     b = np.exp([node.log_b for node in kept])
     cavities = np.array([node.cavities for node in kept], np.float32).transpose(2, 0, 1)
-    guard, floor = _guards(basis, cavities, weights, b)
+    guard = _guards(basis, cavities, weights, b)
     traced = np.array([profile.place for profile in profiles], np.intp)
     guard[traced] = 0
     return Posterior(
@@ -79,50 +78,82 @@ def approximate(data: Data, solution: Solution) -> Posterior:
         lams=1 / b,
         cavities=np.ascontiguousarray(cavities),
         guard=guard,
-        floor=floor,
         rate=basis.rate,
         bend=bend,
         traced=traced,
         quantiles=np.reshape(
             [p.quantiles(weights) for p in profiles], (-1, SCORES.size)
         ),
-        links=_links(basis, kept, weights, b, core),
+        links=_links(basis, kept, weights, b, lean, core),
         description=_describe(basis, bool(guard.any())),
     )
 
 
-def check_size(data: Data, columns: int, wide: bool) -> None:
+def is_wide(data: Data, columns: int) -> bool:
+    """Whether the algebra is cheaper on the rows than on the columns."""
+    return isinstance(data, Sample) and columns > max(data.y.size, FEW_COLUMNS)
+
+
+def check_size(data: Data, solution: Solution) -> None:
     """Refuse at once what would take minutes."""
+    columns = int(np.count_nonzero(solution.free | solution.penalised))
     if not columns:
         raise Unavailable("The model has no coefficient.")
-    rows = data.y.size if isinstance(data, Sample) else 0
-    side = rows if wide else columns
-    dense = wide or not (isinstance(data, Sample) and stays_sparse(data.X))
-    remedy = "Fit fewer candidate columns, chosen without looking at the outcome."
-    if side > MOST_SIDE:
-        raise Unavailable(
-            f"The posterior over {columns:,} columns is too large to compute: the limit "
-            f"is {MOST_SIDE:,} columns, or {MOST_SIDE:,} rows in memory. {remedy}"
-        )
-    if dense and columns > FEW_COLUMNS and rows * columns * side > MOST_WORK:
+    rows = data.y.size if isinstance(data, Sample) else round(solution.scaling.nobs)
+    side = rows if is_wide(data, columns) else columns
+    work = rows * columns * side
+    if side == columns and isinstance(data, Sample) and stays_sparse(data.X):
+        work = 10 * int(data.X.nnz) ** 2 // rows + 5 * rows * columns
+    if side > MOST_SIDE or (columns > FEW_COLUMNS and work > MOST_WORK):
         raise Unavailable(
             f"The posterior for {rows:,} rows and {columns:,} columns is too large to "
-            f"compute: rows × columns × the fewer of the two must not pass "
-            f"{MOST_WORK:,}. {remedy}"
+            f"compute. The fewer of the two must not pass {MOST_SIDE:,}, nor its "
+            "square times the other 1e10 (more for sparse data). Fit fewer "
+            "candidate columns, chosen without looking at the outcome."
         )
 
 
-def _core(basis: Basis) -> Indices:
-    """The coefficients whose covariance is kept.
+def _core(data: Data, basis: Basis) -> Indices:
+    """The coefficients whose covariance is kept, and saved with the model.
 
-    With more columns than rows the full covariance would reveal the span of the rows.
+    With more columns than rows, the full covariance would reveal the span of the rows.
+    The covariances of a column that marks one patient would reveal that patient's row.
     """
     size, nobs = basis.columns.size, basis.scaling.nobs
-    if size <= min(nobs, MOST_CORE):
-        return np.arange(size)
-    importance = np.where(basis.penalised, np.abs(basis.start), np.inf)
-    most = min(MOST_CORE, int(nobs / 2), int(np.count_nonzero(importance)))
-    return np.sort(np.argsort(-importance, kind="stable")[:most])
+    core = np.arange(size)
+    if size > min(nobs, MOST_CORE):
+        importance = np.where(basis.penalised, np.abs(basis.start), np.inf)
+        most = min(MOST_CORE, int(nobs / 2), int(np.count_nonzero(importance)))
+        core = np.sort(np.argsort(-importance, kind="stable")[:most])
+    slopes = basis.columns[core] > 0
+    counts = data.total(_zeros_and_ones, basis.columns[core[slopes]] - 1)[0]
+    common = np.ones(core.size, bool)
+    common[slopes] = (nobs - counts).min(axis=0) > FEWEST_PATIENTS - 0.5
+    return core[common]
+
+
+def _zeros_and_ones(sample: Sample, columns: Indices) -> tuple[Floats]:
+    """How many patients have the value 0, and how many 1, in each column of X."""
+    X, weights = sample.X, sample.frequencies
+    if not isinstance(X, np.ndarray):
+        return (
+            np.array([weights.sum() - weights @ (X != 0), weights @ (X == 1)])[
+                :, columns
+            ],
+        )
+    # Far down the rows, only the columns that are still nearly constant need a look.
+    counts, doubtful = np.zeros((2, columns.size)), np.arange(columns.size)
+    for rows in slices(weights.size, columns.size):
+        block = X[rows][:, columns[doubtful]]
+        counts[:, doubtful] += (
+            weights[rows] @ (block == 0),
+            weights[rows] @ (block == 1),
+        )
+        seen = weights[: rows.stop].sum()
+        doubtful = doubtful[(seen - counts[:, doubtful]).min(axis=0) < FEWEST_PATIENTS]
+        if not doubtful.size:
+            break
+    return (counts,)
 
 
 def _keep(system: System, node: Node, core: Indices) -> _Kept:
@@ -142,54 +173,56 @@ def _keep(system: System, node: Node, core: Indices) -> _Kept:
     )
 
 
-def _shapes(system: System, node: Node) -> tuple[Floats, Indices]:
-    """The skewness that Gaussian cavities miss, and the marginals that need more.
+def _shapes(system: System, node: Node) -> tuple[Floats, Floats, Indices]:
+    """The skewness that Gaussian cavities miss, for links and for coefficients.
 
-    Those are very skewed or rest on a handful of rows. The worst come first.
+    Last come the marginals that need more. They are very skewed or rest on a handful
+    of rows, and are sorted with the worst first.
     """
     sums, variance = (
         system.shapes(node.rows, node.gaussian),
         node.gaussian.variance.copy(),
     )
+    lean = sums[0, :-1] / (variance.size + 2)
     if system.basis.columns[0] == 0:
         origin = system.basis.origin
         sums[:, 0], variance[0] = (
             sums[:, -1],
             origin @ system.times(node.gaussian, origin),
         )
-    bend = bend_of(sums[0, :-1] / variance**1.5)
-    lumpy = sums[1, :-1] / variance**2  # 1 over the number of rows that it rests on
+    bend = bend_of(sums[1, :-1] / variance**1.5)
+    lumpy = sums[2, :-1] / variance**2  # 1 over the number of rows that it rests on
+    # A small sample has time to spare for milder cases.
     few = 1.0 if system.basis.scaling.nobs < 100 else 0.2
     doubt = np.maximum(np.abs(bend) / 0.12, few * lumpy / 0.04)
-    return bend, np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt > 1)]
+    return lean, bend, np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt > 1)]
 
 
-def _guards(
-    basis: Basis, cavities: Any, weights: Floats, b: Floats
-) -> tuple[Floats, Floats]:
+def _guards(basis: Basis, cavities: Any, weights: Floats, b: Floats) -> Floats:
     """The coefficients whose limits must not rest on the shared prior alone.
 
-    They are those that the prior pulls by over a standard error although they stand out
-    from noise. With more candidates than twice the rarer outcome, the data cannot tell
-    a few large effects from many small ones, and every selected column counts.
+    They are those that the prior pulls far although they stand out from noise, and
+    every selected one where the candidates outnumber what the rows can inform.
     """
-    guard, floor = np.zeros(basis.rate.size), np.full(basis.rate.size, np.nan)
     if basis.fixed is not None:
-        return guard, floor
-    candidates, scaling = int(np.count_nonzero(basis.rate)), basis.scaling
+        return np.zeros(basis.rate.size)
     errors = np.sqrt(cavities[:, :, 1])
     score = np.abs(cavities[:, :, 0] @ weights) / (errors @ weights)
-    noise = max(-NormalDist().inv_cdf(0.025 / candidates), 3)  # Bonferroni's bound
-    guard = np.clip(2 * (score - noise) + 1, 0, 1)
-    guard[basis.rate * (errors @ (weights / b)) < 1] = 0
-    if candidates > 2 * min(scaling.events, scaling.nobs - scaling.events):
-        selected = basis.penalised & (basis.start != 0)
-        guard[selected], floor[selected] = 1, basis.start[selected]
-    return guard, floor
+    bonferroni = -NormalDist().inv_cdf(0.025 / int(np.count_nonzero(basis.rate)))
+    guard: Floats = np.clip(2 * (score - max(bonferroni, 3)) + 1, 0, 1)
+    guard[basis.rate * (errors @ (weights / b)) < MOST_PULL] = 0
+    if basis.outnumbered:
+        guard[basis.penalised & (basis.start != 0)] = 1
+    return guard
 
 
 def _links(
-    basis: Basis, kept: list[_Kept], weights: Floats, b: Floats, core: Indices
+    basis: Basis,
+    kept: list[_Kept],
+    weights: Floats,
+    b: Floats,
+    lean: Floats,
+    core: Indices,
 ) -> Links:
     t = b - weights @ b
     t /= np.sqrt(weights @ t**2) or 1.0
@@ -208,6 +241,8 @@ def _links(
         trend=trend,
         variance=weights @ variances + np.sum(rest**2, axis=0),
         growth=(weights * t) @ variances,
+        lean=lean,
+        estimate=basis.start * (1 if basis.outnumbered else np.nan),
         skewness=float(weights @ t**3),
         core=core,
         covariance=(covariance + covariance.T) / 2,

@@ -36,6 +36,15 @@ class Basis:
         return float(np.sqrt(np.count_nonzero(self.rate))) / 2
 
     @property
+    def outnumbered(self) -> bool:
+        """Whether λ is learned from more candidates than twice the rarer outcome.
+
+        The data then cannot tell a few large effects from many small ones.
+        """
+        rarer = min(self.scaling.events, self.scaling.nobs - self.scaling.events)
+        return self.fixed is None and int(np.count_nonzero(self.rate)) > 2 * rarer
+
+    @property
     def first_b(self) -> float:
         """A value of b to start from."""
         if self.fixed is not None:

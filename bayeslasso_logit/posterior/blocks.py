@@ -70,7 +70,7 @@ class SparseBlock:
 
     def powers(self, weights: Floats, matrix: Floats) -> Floats:
         """`sums_of_powers` for Z·matrix."""
-        raw, total = self.T @ matrix, np.zeros((2, matrix.shape[1]))
+        raw, total = self.T @ matrix, np.zeros((3, matrix.shape[1]))
         for rows in slices(len(weights), matrix.shape[1]):
             total += sums_of_powers(weights[rows], self.X[rows] @ raw)
         return total
@@ -105,11 +105,7 @@ def describe_rows(sample: Sample) -> Floats:
 
 
 def sums_of_powers(weights: Floats, matrix: Floats) -> Floats:
-    """The rows' third and fourth powers, summed with the two columns of `weights`.
-
-    `matrix` is overwritten.
-    """
+    """The rows' first, third and fourth powers, summed with a weight for each."""
     square = matrix * matrix
-    matrix *= square
-    square *= square
-    return np.array([weights[:, 0].copy() @ matrix, weights[:, 1].copy() @ square])
+    powers = matrix, matrix * square, square * square
+    return np.array([w @ p for w, p in zip(weights.T.copy(), powers, strict=True)])

@@ -36,6 +36,8 @@ class Links:
     trend: Floats
     variance: Floats
     growth: Floats
+    lean: Floats  # the rows give a link the third cumulant 3·z′lean times its variance
+    estimate: Floats  # a point that every interval must hold, or NaN
     skewness: float  # of t
     core: Indices  # positions in `columns`
     covariance: Floats
@@ -55,12 +57,16 @@ class Links:
             growth = squares @ self.growth / np.maximum(squares @ self.variance, 1e-100)
             sd = np.sqrt(noise + trend * trend)
             third = trend * (trend * trend * self.skewness + 3 * noise * growth)
+            third += 3 * noise * (Z @ self.lean)
             bend = bend_of(third / (sd * sd * sd))
             bend[np.abs(bend) < 1e-9] = 1e-9
             mean, unit = Z @ self.mean, sd / np.sqrt(np.expm1(bend * bend))
             unit = np.copysign(unit, bend)
             low[rows] = mean + unit * np.expm1(bend * (normal - bend / 2))
             high[rows] = mean + unit * np.expm1(bend * (-normal - bend / 2))
+            estimate = Z @ self.estimate
+            low[rows] = np.fmin(low[rows], estimate)
+            high[rows] = np.fmax(high[rows], estimate)
         return low, high
 
     def _standardised(self, X: Any) -> Floats:
@@ -77,7 +83,9 @@ class Links:
         vectors = (self.center, self.scale, self.mean, self.trend, self.variance)
         return {
             "columns": pack(self.columns.astype(np.int32)),
-            "vectors": pack(np.array([*vectors, self.growth])),
+            "vectors": pack(
+                np.array([*vectors, self.growth, self.lean, self.estimate])
+            ),
             "skewness": self.skewness,
             "core": pack(self.core.astype(np.int32)),
             "covariance": pack(self.covariance[np.tril_indices(self.core.size)]),
@@ -91,8 +99,16 @@ class Links:
         half = unpack(record["covariance"], core.size * (core.size + 1) // 2)
         covariance, lower = np.empty((core.size, core.size)), np.tril_indices(core.size)
         covariance[lower] = covariance[lower[::-1]] = half
-        center, scale, mean, trend, variance, growth = unpack(
-            record["vectors"], 6, columns.size
+        center, scale, mean, trend, variance, growth, lean, estimate = unpack(
+            record["vectors"], 8, columns.size
         )
-        moments = (mean, trend, variance, growth, float(record["skewness"]))
+        moments = (
+            mean,
+            trend,
+            variance,
+            growth,
+            lean,
+            estimate,
+            float(record["skewness"]),
+        )
         return cls(columns, center, scale, *moments, core, covariance)

@@ -15,6 +15,7 @@ from .links import Links
 from .packing import pack, unpack
 from .profiles import SCORES
 
+MOST_PULL = 1.0  # standard errors by which the prior may pull in a guarded limit
 MASSES = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
 
 
@@ -35,7 +36,6 @@ class Posterior:
     traced: Indices  # places of the marginals that `quantiles` gives instead
     quantiles: Floats  # at the normal scores `SCORES`
     guard: Floats  # from 0 to 1: how far `limits` overrules the prior
-    floor: Floats  # a value that the interval must hold, or NaN
     links: Links
     description: str
 
@@ -43,22 +43,20 @@ class Posterior:
         """The equal-tailed credible limits of some coefficients.
 
         One Laplace prior serves all columns, so among many null ones it pulls a real
-        effect too far in. Where `guard` is 1, the outer limit gives way by at most
-        one standard error from where a flat prior on that column would put it.
+        effect too far in. Where `guard` is 1, the outer limit stays within
+        `MOST_PULL` of where a flat prior on that column would put it.
         """
         tail = max((1 - level) / 2, 1e-12)
         place, known = self._places(columns)
         low, high = self._summarise(place, np.array([tail, 1 - tail]))[:, 2:].T
         guard, cavities = self.guard[place], self.cavities[place]
         mean = cavities[:, :, 0] @ self.weights
-        reach = (-NormalDist().inv_cdf(tail) - 1) * np.sqrt(cavities[:, :, 1])
-        outer = mean + np.sign(mean) * (reach @ self.weights)
-        low = np.fmin(
-            low + guard * np.minimum(outer - low, 0) * (mean < 0), self.floor[place]
-        )
-        high = np.fmax(
-            high + guard * np.maximum(outer - high, 0) * (mean > 0), self.floor[place]
-        )
+        errors = np.sqrt(cavities[:, :, 1]) @ self.weights
+        reach = (-NormalDist().inv_cdf(tail) - MOST_PULL) * errors
+        low += guard * np.minimum(mean - reach - low, 0) * (mean < 0)
+        high += guard * np.maximum(mean + reach - high, 0) * (mean > 0)
+        estimate = np.where(guard > 0, self.links.estimate[place], np.nan)
+        low, high = np.fmin(low, estimate), np.fmax(high, estimate)
         limits = np.full((2, known.size), np.nan)
         limits[:, known] = np.array([low, high]) / self.links.scale[place]
         return limits[0], limits[1]
@@ -121,7 +119,7 @@ class Posterior:
             "size": self.size,
             "grid": pack(np.array([self.weights, self.lams])),
             "cavities": pack(self.cavities),
-            "shapes": pack(np.array([self.rate, self.bend, self.guard, self.floor])),
+            "shapes": pack(np.array([self.rate, self.bend, self.guard])),
             "traced": pack(self.traced.astype(np.int32)),
             "quantiles": pack(self.quantiles),
             "links": self.links.to_dict(),
@@ -137,7 +135,7 @@ class Posterior:
             if np.any((numbers < 0) | (numbers >= end)):
                 raise ValueError("the posterior refers to a column that does not exist")
         weights, lams = unpack(record["grid"], 2, -1).astype(float)
-        rate, bend, guard, floor = unpack(record["shapes"], 4, count).astype(float)
+        rate, bend, guard = unpack(record["shapes"], 3, count).astype(float)
         traced = unpack(record["traced"], -1).astype(np.intp)
         return cls(
             size=size,
@@ -149,7 +147,6 @@ class Posterior:
             traced=traced,
             quantiles=unpack(record["quantiles"], traced.size, SCORES.size),
             guard=guard,
-            floor=floor,
             links=links,
             description=str(record["description"]),
         )

@@ -1,4 +1,4 @@
-"""Separation: directions in which the likelihood rises for ever.
+"""Separation: directions in which the likelihood never falls.
 
 Three kinds are looked for: one column, a factor's reference level, and a combination of
 the columns that the fit uses. A combination of *all* candidates is not: with many of
@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..matrices import Data, Floats, Indices, Sample, derivatives
+from ..matrices import Data, Floats, Indices, Mask, Sample, derivatives
 from ..solvers import Solution
+from .approximation import MOST_SIDE
 from .basis import slices
 
 GLANCE = 256  # rows that show, for most columns, that the outcomes overlap
@@ -23,7 +24,7 @@ MOST_STEPS = 40
 
 @dataclass(frozen=True, slots=True)
 class Separation:
-    """Which effects the data cannot bound. Columns are numbered with the intercept 0."""
+    """Which effects the data cannot bound, by column number."""
 
     complete: bool = False  # every row is classified correctly
     columns: tuple[int, ...] = ()  # each of these separates the outcome by itself
@@ -31,6 +32,7 @@ class Separation:
     together: tuple[int, ...] = ()  # these separate it in combination
     no_lower: tuple[int, ...] = ()  # only the prior sets the lower limit of these
     no_upper: tuple[int, ...] = ()
+    aliased: tuple[int, ...] = ()  # unpenalised, and a linear function of one another
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
@@ -61,73 +63,85 @@ def separation(
 ) -> Separation:
     """Find what separates the outcome. `factors` lists each factor's dummy columns."""
     used = solution.free | solution.penalised
-    intercept = bool(used[0])
-    ranges, counts = data.total(_survey, factors if intercept else ())
-    lower, upper = np.zeros((2, used.size), bool)
+    ranges, counts = data.total(_survey, factors if used[0] else ())
+    signs, thresholds, complete = _single_columns(ranges, used)
+    singles = _numbers(signs != 0)
+    # Directions, in data units, along which the likelihood never falls.
+    directions = [signs, *(np.append(t, np.zeros(used.size - 1)) for t in thresholds)]
 
-    def open_along(direction: Floats) -> None:
-        lower[direction < 0] = upper[direction > 0] = True
+    references = _numbers((counts[:, 0] == 0) != (counts[:, 1] == 0))
+    for place in references:
+        direction = np.zeros(used.size)
+        direction[list(factors[place])] = sign = 1 if counts[place, 0] else -1
+        direction[0] = -sign
+        directions.append(direction)
 
-    singles, complete = _single_columns(ranges, used, open_along)
-    references = []
-    for place, (non_events, events) in enumerate(counts):
-        if (events == 0) != (non_events == 0):
-            references.append(place)
-            direction = np.zeros(used.size)
-            direction[list(factors[place])] = sign = 1 if non_events else -1
-            direction[0] = -sign
-            open_along(direction)
-
-    together: tuple[int, ...] = ()
-    named = [*singles, *(factors[place][0] for place in references)]
-    scaling = solution.scaling
+    aliased = _aliased(data, solution)
+    either_way, together = aliased.copy(), np.zeros(used.size, bool)
     # With under two rows a column, most random outcomes are separable (Cover 1965).
-    crowded = scaling.nobs < 2 * np.count_nonzero(used)
-    if not complete and not crowded:
-        chosen = solution.free | (solution.coef_std != 0)
-        chosen[named] = False
-        direction, complete = _combination(data, solution, np.flatnonzero(chosen))
-        together = _numbers(direction[1:] != 0, 1)
-        open_along(direction)
-    if complete and not crowded:
-        # The separating plane can tilt either way in any column that it does not need.
-        spare = used.copy()
-        spare[[0, *singles, *together]] = False
-        lower[spare] = upper[spare] = True
+    if solution.scaling.nobs >= 2 * np.count_nonzero(used):
+        if not complete:
+            chosen = solution.free | (solution.coef_std != 0)
+            chosen[[*singles, *(factors[place][0] for place in references)]] = False
+            direction, complete = _combination(data, solution, np.flatnonzero(chosen))
+            directions.append(direction)
+            together[1:] = direction[1:] != 0
+        if complete:
+            # The plane can tilt either way in a column that it does not need.
+            either_way[1:] |= ((signs == 0) & ~together)[1:]
     return Separation(
-        complete,
-        tuple(singles),
-        tuple(references),
-        together,
-        _numbers(lower & used),
-        _numbers(upper & used),
+        complete=complete,
+        columns=singles,
+        references=references,
+        together=_numbers(together),
+        no_lower=_numbers(used & (either_way | (np.min(directions, axis=0) < 0))),
+        no_upper=_numbers(used & (either_way | (np.max(directions, axis=0) > 0))),
+        aliased=tuple(j for j in _numbers(aliased) if j),
     )
 
 
-def _numbers(mask: Any, first: int = 0) -> tuple[int, ...]:
-    return tuple((np.flatnonzero(mask) + first).tolist())
+def _numbers(mask: Mask) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(mask).tolist())
 
 
-def _single_columns(
-    ranges: _Ranges, used: Any, open_along: Any
-) -> tuple[list[int], bool]:
-    """The columns in which the outcomes meet in at most one value."""
-    singles, complete = [], False
+def _single_columns(ranges: _Ranges, used: Mask) -> tuple[Floats, Floats, bool]:
+    """The columns in which the outcomes meet in at most one value.
+
+    Returns the sign of each such effect, the extremes of the intercept that goes with
+    one, and whether the outcomes do not meet at all.
+    """
+    signs, intercepts, complete = np.zeros(used.size), np.zeros(1), False
     for sign, below, above in (
         (1, ranges.high[0], ranges.low[1]),
         (-1, ranges.high[1], ranges.low[0]),
     ):
-        apart = below <= above if used[0] else (below <= 0) & (above >= 0)
-        for j in np.flatnonzero(apart & used[1:]).tolist():
-            singles.append(j + 1)
-            complete |= bool(
-                below[j] < above[j] if used[0] else below[j] < 0 < above[j]
-            )
-            for threshold in (below[j], above[j]):
-                direction = np.zeros(used.size)
-                direction[0], direction[j + 1] = -sign * threshold, sign
-                open_along(direction)
-    return sorted(singles), complete
+        if used[0]:
+            apart, gap = below <= above, below < above
+        else:
+            apart, gap = (below <= 0) & (above >= 0), (below < 0) & (above > 0)
+        apart &= used[1:]
+        signs[1:][apart] = sign
+        complete |= bool(gap[apart].any())
+        intercepts = np.append(intercepts, [-sign * below[apart], -sign * above[apart]])
+    return signs, np.array([intercepts.min(), intercepts.max()]), complete
+
+
+def _aliased(data: Data, solution: Solution) -> Mask:
+    """The coefficients that neither the data nor a prior can tell apart."""
+    flat = solution.free | solution.penalised & (solution.settings.lam == 0)
+    aliased, columns = np.zeros(flat.size, bool), np.flatnonzero(flat)
+    if not 2 <= np.count_nonzero(columns) <= MOST_SIDE:
+        return aliased
+    scaling = solution.scaling
+    hessian = derivatives(data, scaling, np.zeros(flat.size), columns)[2]
+    size = np.sqrt(hessian.diagonal())
+    values, vectors = np.linalg.eigh(hessian / np.outer(size, size))
+    null = vectors[:, values < 1e-12]
+    aliased[columns] = np.abs(null).max(axis=1, initial=0) > 1e-5
+    if flat[0]:
+        origin = np.append(1, -(scaling.center / scaling.scale)[columns[1:]]) / size
+        aliased[0] = np.abs(origin @ null).max(initial=0) > 1e-5 * np.abs(origin).max()
+    return aliased
 
 
 def _survey(sample: Sample, factors: Sequence[Sequence[int]]) -> tuple[Any, ...]:
@@ -171,7 +185,7 @@ def _survey(sample: Sample, factors: Sequence[Sequence[int]]) -> tuple[Any, ...]
 def _combination(
     data: Data, solution: Solution, columns: Indices
 ) -> tuple[Floats, bool]:
-    """A direction on `columns` that separates, in data units; zeros if there is none."""
+    """A separating direction on `columns` in data units, or zeros; is it complete?"""
     scaling, nothing = solution.scaling, np.zeros(solution.coef.size)
     if not 2 <= np.count_nonzero(columns) <= MOST_COMBINED:
         return nothing, False
@@ -217,22 +231,25 @@ def _diverge(data: Data, solution: Solution, columns: Indices) -> tuple[Any, boo
             hessian.diagonal() + hessian.diagonal().max() / 100 + 1e-99
         )
         step[columns] = -np.linalg.solve(hessian + ridge, gradient[columns])
-        wrong, raised, lowered = data.total(
+        wrong, stuck, raised, lowered = data.total(
             _margins, scaling.to_data_units(w), scaling.to_data_units(step)
         )
         if not wrong:
             return w, True
         if not raised:
             return None, False
-        if not lowered:
+        if stuck and not lowered:
             return step, False
         w += step
     return None, False
 
 
 def _margins(sample: Sample, coef: Floats, step: Floats) -> tuple[Any, ...]:
+    """Count the rows wrong at `coef`, wrong for good, raised by `step`, and lowered."""
     sign = (2 * sample.y - 1)[sample.frequencies > 0]
     margin, change = (
         sign * (sample.X @ w[1:] + w[0])[sample.frequencies > 0] for w in (coef, step)
     )
-    return np.sum(margin <= 0), np.sum(change > 0.9), np.sum(change < -1e-7)
+    wrong = margin <= 1e-9
+    cases = wrong, wrong & (change < 1e-5), change > 0.9, change < -1e-7
+    return tuple(np.count_nonzero(case) for case in cases)

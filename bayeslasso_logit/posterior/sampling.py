@@ -34,8 +34,8 @@ def gibbs(sample: Sample, solution: Solution, draws: int, seed: int) -> Floats:
             raise BlogitError(
                 f"{name}={value!r} must be a whole number from {least} up."
             )
+    check_size(sample, solution)
     size = int(np.count_nonzero(solution.free | solution.penalised))
-    check_size(sample, size, size > max(sample.y.size, FEW_COLUMNS))
     if max(sample.y.size * size, draws * solution.coef.size) > MOST_NUMBERS:
         raise BlogitError(
             f"{draws:,} draws for {sample.y.size:,} rows and {size:,} columns are too "

@@ -101,6 +101,8 @@ class Tall(Direct):
 
     def shapes(self, rows: RowSites, gaussian: Gaussian) -> Floats:
         """`sums_of_powers` of each row's covariance with w, then with the origin."""
+        if rows.tilted[:, 5].max() < 0.01:  # no skewness passes the SD of a row's link
+            return np.zeros((3, gaussian.mean.size + 1))
         matrix, twist = self._directions(gaussian), _twists(self.rows, rows.tilted)
         return np.sum([b.powers(twist[part], matrix) for part, b in self._blocks()], 0)
 
@@ -151,10 +153,10 @@ def _added(parts: Iterable[tuple[Any, ...]]) -> Any:
 
 
 def _twists(rows: Floats, tilted: Floats) -> Floats:
-    """Weights that give a third cumulant, and the sum of rows' squared precisions."""
-    return np.column_stack(
-        [tilted[:, 7], tilted[:, 0] ** 2 / np.maximum(rows[:, 2], 1)]
-    )
+    """Weights for a trace of the third cumulants, each one, and the lumpiness."""
+    copies, twist = np.maximum(rows[:, 2], 1), tilted[:, 7]
+    variance = tilted[:, 5] / (1 + tilted[:, 5] * tilted[:, 0] / copies)
+    return np.column_stack([twist * variance, twist, tilted[:, 0] ** 2 / copies])
 
 
 def _marginals(block: Block, mean: Floats, root: Any) -> tuple[Floats, Floats]:
