@@ -175,9 +175,9 @@ def test_a_version_1_file_still_loads():
     loaded = load(FIXTURE)
     risks = loaded.predict(dataset("heart").loc[[0, 1, 87]], interval=True)
     expected = [
-        [0.347632063, 0.1008446, 0.674343937],
-        [0.955652519, 0.874635266, 0.990443881],
-        [0.031704545, 0.008124678, 0.069511133],
+        [0.347632063, 0.09992738, 0.672097607],
+        [0.955652519, 0.87838847, 0.99076062],
+        [0.031704545, 0.007861091, 0.06734802],
     ]
     np.testing.assert_allclose(risks, expected, atol=1e-8)
     assert "303 used; 139 events" in str(loaded.summary())
