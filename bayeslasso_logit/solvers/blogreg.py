@@ -7,13 +7,24 @@ import numpy as np
 from ..errors import BlogitError
 from ..matrices import Floats, Indices, Mask, Sample, standardised
 from ..runtime import inner_kernel, lean_kernel, steps
+from . import kernels
 from .criterion import Estimate, Point, Problem
+from .records import Step
 from .unpenalised import unpenalised
 
 MOST_MOVES = 10_000  # the authors' limit
 MOST_CELLS = 500_000_000  # of the active columns, which are held dense
 BATCH = 2e8  # products between returns to Python, which can then be interrupted
 _EXP = tuple(1 / math.factorial(k) for k in range(14, -1, -1))
+_STOPPED = (
+    "BLogReg stopped at its limit of {:,} moves of one weight. It needs many on "
+    "correlated columns. Raise max_iter, or use the default method."
+)
+_CYCLES = (
+    "BLogReg cycles on these data: a weight joins, λ = N/R jumps, and it leaves again. "
+    "It was stopped on returning to an earlier model, and no max_iter will help. Use "
+    "the default method, whose smooth count does not jump."
+)
 
 
 def solve(problem: Problem, base: Point) -> tuple[Estimate, int]:
@@ -31,31 +42,39 @@ def solve(problem: Problem, base: Point) -> tuple[Estimate, int]:
         )
     active = _Active(problem, sample)
     point, lam, moves, limit = base, 0.0, 0, problem.max_iter or MOST_MOVES
-    history = []
+    history: list[Step] = []
+    visited: set[bytes] = set()
+    notes: tuple[str, ...] = ()
     for _ in steps("Fitting"):
-        nonzero = problem.penalised & (point.w != 0)
-        step = problem._replace(penalised=nonzero).survey(point, lam)
-        pull = (np.abs(point.gradient) - problem.slack) * (problem.penalised ^ nonzero)
-        best, count = int(pull.argmax()), step.n_nonzero
-        outside = pull[best] / lam - (count + 1) / count if count else math.inf
-        history.append(step._replace(violation=max(step.violation, outside)))
+        w, loss, gradient = point
+        nonzero = problem.penalised & (w != 0)
+        n_hat, count, l1_norm, inside = kernels.survey(
+            w, gradient, problem.free, nonzero, problem.slack, lam, problem.sigma
+        )
+        pull = (np.abs(gradient) - problem.slack) * (problem.penalised ^ nonzero)
+        best = int(pull.argmax())
         if not count and (moves or pull[best] <= 0):
             # The last weight has gone: λ = N/R grew without bound, and Q fell with R.
             empty = unpenalised(problem, problem.free, base)
-            return empty._replace(history=[*history[:-1], empty.history[-1]]), moves
-        converged = bool(history[-1].violation <= problem.tol)
-        if converged or moves >= limit:
+            return empty._replace(history=[*history, empty.history[-1]]), moves
+        outside = float(pull[best]) - lam * (count + 1) / max(count, 1)
+        violation = max(inside, outside) / (lam or outside)
+        history.append(Step(lam, loss, n_hat, count, l1_norm, violation))
+        if violation <= problem.tol:
             break
-        joining = best if step.violation <= problem.tol or not count else None
-        w, lam, made = active.descend(point.w, lam, joining, limit - moves)
+        if moves >= limit:
+            notes = (_STOPPED.format(limit),)
+            break
+        settled = inside <= problem.tol * lam or not count
+        if settled:
+            model = (nonzero.nonzero()[0] * np.sign(w[nonzero])).tobytes()
+            if model in visited:
+                notes = (_CYCLES,)
+                break
+            visited.add(model)
+        w, lam, made = active.descend(w, lam, best if settled else None, limit - moves)
         point, moves = problem.at(w), moves + made
-    stopped = (
-        f"BLogReg stopped at its limit of {limit:,} moves of one weight. It is slow "
-        "on correlated columns, where a higher max_iter helps. It can also cycle for "
-        "ever, a weight joining and leaving as λ = N/R jumps. The default method has "
-        "neither fault."
-    )
-    return Estimate(point, converged, history, () if converged else (stopped,)), moves
+    return Estimate(point, not notes, history, notes), moves
 
 
 class _Active:
@@ -105,7 +124,10 @@ class _Active:
             )
         Zt = np.empty((self.columns.size, self.sample.y.size))
         self.Zt.compress(keep, axis=0, out=Zt[:-1])
-        Zt[-1:] = standardised(self.sample, self.problem.scaling, self.columns[-1:]).T
+        values, scaling = self.sample.X[:, column - 1 : column], self.problem.scaling
+        Zt[-1] = (values if isinstance(values, np.ndarray) else values.toarray())[:, 0]
+        Zt[-1] -= scaling.center[column]
+        Zt[-1] /= scaling.scale[column]
         self.Zt = Zt
 
 
@@ -115,13 +137,8 @@ def _probe(rows: Floats, z: Floats, shift: float) -> tuple[float, float]:
 
     exp is a series, as in the default's likelihood, so that the loop vectorises.
     """
-    sign, weights, link, residual, variance = (
-        rows[0],
-        rows[1],
-        rows[2],
-        rows[3],
-        rows[4],
-    )
+    sign, weights, link = rows[0], rows[1], rows[2]
+    residual, variance = rows[3], rows[4]
     slope = curvature = 0.0
     for i in range(z.size):
         margin = sign[i] * (link[i] + shift * z[i])

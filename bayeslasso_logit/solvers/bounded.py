@@ -112,7 +112,7 @@ class _Square:
 
 
 class _Wide:
-    """The convex part of the Hessian as A′A + a diagonal, with A as large as the data."""
+    """The convex part of the Hessian as A′A + a diagonal, with A = √variance·Z."""
 
     LEAST_DAMPING = 1e-6  # Woodbury's identity divides by the diagonal
 

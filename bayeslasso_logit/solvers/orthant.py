@@ -1,6 +1,7 @@
 """The paper to the letter: Q̂ = L + N̂·log R in the maximum-likelihood orthant."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -97,14 +98,13 @@ def _start(
         reason = "there are more columns than rows"
     elif _independent(problem.likelihood.hessian(columns)):
         strict = problem._replace(tol=min(problem.tol, 1e-6), max_iter=100)
-        try:
-            estimate = unpenalised(strict, usable, base, 0.0)
-        except Separated:
-            reason = "the predictors separate the outcome"
-        else:
-            if estimate.converged:
-                return estimate.point.w, ()
-            reason = "the search for it did not converge"
+        reason = "the predictors separate the outcome"
+        with suppress(Separated):
+            point, converged, *_ = unpenalised(strict, usable, base, 0.0)
+            if point.loss > 1e-6 * base.loss:
+                if converged:
+                    return point.w, ()
+                reason = "the search for it did not converge"
     note = (
         f"No single maximum-likelihood point was found, because {reason}. The signs "
         "of the coefficients were held at those of a lightly ridged fit instead."
