@@ -1,6 +1,6 @@
 # Times rms::validate. Arguments: a CSV of y and the design's columns, and the resamples.
 suppressPackageStartupMessages({ library(jsonlite); library(rms) })
-arguments <- commandArgs(trailingOnly = TRUE, maxit = maxit)
+arguments <- commandArgs(trailingOnly = TRUE)
 resamples <- as.integer(arguments[2])
 data <- read.csv(arguments[1])
 y <- data$y
@@ -14,7 +14,7 @@ invisible(capture.output(
 ))
 corrected <- checked[, "index.corrected"]
 cat(toJSON(auto_unbox = TRUE, digits = NA, list(
-  seconds = time[["elapsed"]],
+  seconds = time[["user.self"]] + time[["sys.self"]],
   auc = (corrected[["Dxy"]] + 1) / 2,
   brier = corrected[["B"]],
   slope = corrected[["Slope"]],
