@@ -79,10 +79,15 @@ class Dense(InMemory):
         return loss, gradient / scale
 
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
-        if rows is None or 2 * rows > self.rows:
-            chosen, variance = np.arange(self.rows), self.variance
-        else:
-            chosen, variance = self._important(rows)
+        if rows is not None and 2 * rows <= self.rows:
+            estimate = self._gram(columns, *self._important(rows))
+            if _has_full_rank(
+                estimate
+            ):  # or else the draw may have missed a rare level
+                return estimate
+        return self._gram(columns, np.arange(self.rows), self.variance)
+
+    def _gram(self, columns: Indices, chosen: Indices, variance: Floats) -> Floats:
         root = np.sqrt(variance)
         hessian = np.zeros((columns.size, columns.size))
         step = max(BLOCK // columns.size, 512) + 8  # a power of two thrashes the cache
@@ -109,3 +114,11 @@ class Dense(InMemory):
         center, inverse = self.scaling.center[1:], 1 / self.scaling.scale[1:]
         kernels.row_norms(*kernels.oriented(self.X), center, inverse, norms)
         return norms
+
+
+def _has_full_rank(hessian: Floats) -> bool:
+    try:
+        pivots = np.linalg.cholesky(hessian).diagonal() ** 2
+    except np.linalg.LinAlgError:
+        return False
+    return bool((pivots > 1e-11 * hessian.diagonal()).all())

@@ -30,7 +30,7 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
     step = problem.survey(point, lam)
     history = [step]
     search = HOLD  # the model at w = 0 underestimates R, and would pass the root
-    probed = converged = False
+    probed = converged = cut = False
     for taken in steps("Fitting"):
         gap = abs(step.n_hat - lam * step.l1_norm)
         at_root = search is FINISH and gap <= problem.tol * step.n_hat
@@ -41,13 +41,17 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
         if point.w.size > MANY:
             kind = _kind_of_model(problem, point, step, taken, type(model))
             model = model if isinstance(model, kind) else kind(problem)
-        target, proposed, decrement = model.propose(point, lam, search)
-        if taken == step.n_nonzero == 0 and point.w.size < problem.scaling.nobs:
-            # The first step is least squares. Discriminant analysis divides its slopes
-            # by 1 − R², which comes much closer.
-            explained = min(decrement / problem.scaling.nobs, 2 / 3)
-            target[1:] += (target - point.w)[1:] * (explained / (1 - explained))
-        if search is HOLD and integrate:
+            if integrate and kind is LimitedMemory and not step.n_nonzero + taken:
+                # So many columns leave one root. Start where noise is kept out.
+                lam = max(lam, problem.unit * math.sqrt(problem.information))
+        target, proposed, decrement = model.propose(point, lam, HOLD if cut else search)
+        if taken == step.n_nonzero == 0:
+            target += (
+                _boost(problem, decrement) * (target - point.w) * problem.penalised
+            )
+        if cut:  # the model was wrong, so it had no say in λ
+            pass
+        elif search is HOLD and integrate:
             search = APPROACH
         elif search is APPROACH:
             near = decrement < 1 and abs(proposed - lam) < 0.1 * lam
@@ -58,9 +62,22 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
                 search, probed, lam = SCAN, True, deep
                 continue
         lam = proposed
-        point, step = _line_search(problem, point, step.l1_norm, target, lam)
+        point, step, cut = _line_search(problem, point, step.l1_norm, target, lam)
         history.append(step)
     return Estimate(point, converged, history)
+
+
+def _boost(problem: Problem, decrement: float) -> float:
+    """How much to lengthen the first step, which is least squares.
+
+    Discriminant analysis divides its slopes by 1 − R², and comes much closer, unless
+    events are rare or R² is overfitted.
+    """
+    nobs = problem.scaling.nobs
+    if problem.information < 0.15 * nobs or problem.free.size > nobs:
+        return 0.0
+    explained = min(decrement / nobs, 2 / 3)
+    return explained / (1 - explained)
 
 
 def _kind_of_model(
@@ -72,7 +89,7 @@ def _kind_of_model(
         least = max(step.lam, 2 * problem.unit * math.sqrt(problem.information))
         active = min(np.count_nonzero(abs(point.gradient) > least), int(step.loss / 2))
     many = active > (MANY / 2 if present is LimitedMemory else MANY)
-    stalled = taken >= 100 and active < 6 * MANY
+    stalled = taken >= 100 and active < 3 * MANY
     in_memory = problem.likelihood.rows > 0
     return LimitedMemory if many and in_memory and not stalled else Quadratic
 
@@ -100,15 +117,22 @@ def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
 
 def _line_search(
     problem: Problem, point: Point, l1_norm: float, target: Floats, lam: float
-) -> tuple[Point, Step]:
-    """Halve the step until L + λR falls by a fair share of what its slope promises."""
+) -> tuple[Point, Step, bool]:
+    """Shorten the step until L + λR falls by a fair share of what its slope promises.
+
+    Also returns whether it was shortened.
+    """
     before = point.loss + lam * l1_norm
-    for _ in range(40):
+    for cuts in range(60):
         trial = problem.at(target)
         step = problem.survey(trial, lam)
-        promised = point.gradient.dot(target - point.w) + lam * (step.l1_norm - l1_norm)
+        move = target - point.w
+        promised = min(point.gradient.dot(move) + lam * (step.l1_norm - l1_norm), 0)
         change = trial.loss + lam * step.l1_norm - before
-        if change <= 1e-4 * min(promised, 0) + 1e-11 * before:  # allowing for rounding
-            break
-        target = 0.5 * (point.w + target)
-    return trial, step
+        if change <= 1e-4 * promised + 1e-11 * before:  # allowing for rounding
+            return trial, step, cuts > 0
+        # Go to the least of a parabola; L cannot fall by more than there is of it.
+        share = min(max(promised / (2 * (promised - change)), 0.1), 0.5)
+        target = point.w + move * min(share, before / (1e-300 - promised))
+    point = problem.at(point.w)
+    return point, problem.survey(point, lam), True

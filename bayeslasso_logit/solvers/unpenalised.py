@@ -35,19 +35,22 @@ def unpenalised(
 
 
 def _refuse_separation(problem: Problem, point: Point) -> None:
-    """Raise if the next Newton step would fit some rows better and none worse."""
+    """Raise if going further would fit some rows better and none worse."""
     columns = problem.free.nonzero()[0]
     hessian, step = problem.likelihood.hessian(columns), np.zeros(point.w.size)
     step[columns] = np.linalg.lstsq(hessian, -point.gradient[columns], rcond=1e-15)[0]
-    better, worse = problem.data.total(_gains, problem.scaling.to_data_units(step))
-    if worse < 1e-7 * better:
-        error = Separated(
-            "Columns without a penalty separate the outcome, so their coefficients "
-            "have no finite estimate. Let the prior shrink them."
-        )
-        moves = np.abs(step[1:])
-        error.columns = tuple((np.flatnonzero(moves > 1e-3 * moves.max()) + 1).tolist())
-        raise error
+    for direction in (step, point.w):  # for partial and for complete separation
+        coef = problem.scaling.to_data_units(direction)
+        better, worse = problem.data.total(_gains, coef)
+        if worse < 1e-7 * better:
+            error = Separated(
+                "Columns without a penalty separate the outcome, so their "
+                "coefficients have no finite estimate. Let the prior shrink them."
+            )
+            moves = np.abs(direction[1:])
+            places = np.flatnonzero(moves > 1e-3 * moves.max()) + 1
+            error.columns = tuple(places[np.argsort(-moves[places - 1])].tolist())
+            raise error
 
 
 def _gains(sample: Sample, step: Floats) -> tuple[float, float]:
