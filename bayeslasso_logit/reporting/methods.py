@@ -7,6 +7,7 @@ from ..errors import listing
 from .effects import label
 from .model import Model
 from .numbers import counted, significant
+from .odds_table import interval_method
 
 _INTEGRATED = (
     "The coefficients had a Laplace (lasso) prior whose scale λ was integrated out "
@@ -86,7 +87,7 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
     if settings.lam is not None:
         sentences = [
             "The coefficients had a Laplace (lasso) prior, with the penalty on the "
-            f"summed log-likelihood fixed at λ = {solution.lam:g}."
+            f"summed log-likelihood fixed at λ = {solution.lam:g}.".replace("inf", "∞")
         ]
     else:
         sentences = [
@@ -117,8 +118,8 @@ def _assessment(model: Model) -> list[str]:
     return [
         f"No intervals are given. {posterior}"
         if isinstance(posterior, str)
-        else f"{posterior.description} They were computed by expectation propagation, "
-        "and are not corrected for multiplicity.",
+        else f"{interval_method(model)} They were computed by expectation "
+        "propagation, and are not corrected for multiplicity.",
         "The model was not validated: its performance is apparent, and optimistic."
         if validation is None
         else validation.description,

@@ -17,6 +17,7 @@ def notes(model: Model) -> list[str]:
         *_convergence(model),
         *_empty(model),
         *_separation(model),
+        *_aliased(model),
         *model.solution.notes,
         *_left_out(model),
         *_determined(model),
@@ -77,6 +78,15 @@ def _separation(model: Model) -> Iterable[str]:
         f"{', and from '.join(causes)}. The data cannot bound such an effect, so the "
         "prior sets its size. Check that it is not a consequence of the outcome."
     )
+
+
+def _aliased(model: Model) -> Iterable[str]:
+    if columns := model.separation.aliased:
+        yield (
+            "Not penalised, and exact combinations of one another: "
+            f"{_names(model, columns)}. Their separate effects cannot be estimated, "
+            "though the risks stand. Take one of them out."
+        )
 
 
 def _left_out(model: Model) -> Iterable[str]:

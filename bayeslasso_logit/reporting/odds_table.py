@@ -174,7 +174,7 @@ def _footnotes(model: Model, shown: list[Group], cells: list[_Cells]) -> list[st
     key = ["Estimates are log odds for one unit."]
     if any(cell.per for cell in cells):
         key.append("Per: the number of units that the odds ratio is for, if not 1.")
-    if not isinstance(posterior, str):
+    if any(cell.sign not in ("", NONE) for cell in cells):
         key.append("P(sign): the probability that the effect has the sign shown.")
     if any(cell.interval.startswith("[") for cell in cells):
         key.append("[ ]: limits of an estimate that has no odds ratio.")
@@ -193,9 +193,18 @@ def _footnotes(model: Model, shown: list[Group], cells: list[_Cells]) -> list[st
             "at its reference level; the interaction's row multiplies that odds ratio."
         )
     if any(cell.ratio == "unbounded" for cell in cells):
-        notes.append(
-            "Unbounded: the data give the effect's direction, but not its size."
-        )
+        notes.append("Unbounded: the data set no limit to this effect. See the notes.")
     if isinstance(posterior, str):
         return [*notes, f"There are no intervals. {posterior}"]
-    return [*notes, posterior.description]
+    return [*notes, interval_method(model)]
+
+
+def interval_method(model: Model) -> str:
+    """What the intervals are, for a model that has them."""
+    description = model.require_posterior().description
+    if model.prior.kind != "adaptive":
+        return description
+    return (
+        f"{description} They do not use the adaptive prior, and allow for the "
+        "terms that it set to zero."
+    )

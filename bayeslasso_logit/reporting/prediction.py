@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from narwhals.dependencies import is_dask_dataframe
 
 from ..design import Design, PartitionedTraining
 from ..errors import BlogitError, check_choice
@@ -34,7 +33,8 @@ def predict(model: Model, new: Any, kind: str, level: float | None) -> Any:
         )
     if new is None:
         return predictor.fitted(model)
-    return predictor.lazily(new) if is_dask_dataframe(new) else predictor.predict(new)
+    is_dask = hasattr(type(new), "to_delayed")
+    return predictor.lazily(new) if is_dask else predictor.predict(new)
 
 
 @dataclass(frozen=True, eq=False)

@@ -150,6 +150,14 @@ def test_an_exact_combination_of_selected_columns_is_named():
     assert re.search(r"late\S* \(from stage\[T.II\], stage\[T.III\]\)", text)
 
 
+def test_forced_terms_that_determine_each_other_get_no_odds_ratio():
+    frame = clinic().assign(total=lambda f: f["crp"] + f["age"])
+    terms = ["crp", "age", "total"]
+    summary = blogit("y ~ crp + age + total", frame, force=terms).summary()
+    assert "one another: crp, age, total" in flat(summary)
+    assert "unbounded no limits" in " ".join(line(summary, "crp "))
+
+
 def test_an_empty_model_says_why():
     frame = pd.DataFrame({"y": [0, 0, 0, 1, 0, 0, 0, 0], "x": range(8)})
     assert "The data support no" in flat(blogit("y ~ x", frame).summary())

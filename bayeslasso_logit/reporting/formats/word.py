@@ -52,12 +52,12 @@ def _set_up(file: Any, title: str) -> None:
         ("Normal", 11, 0, 8),
         ("Title", 18, 0, 12),
         ("Heading 1", 13, 16, 6),
-        ("Caption", 10, 10, 4),
+        ("Caption", 10, 10, 6),
         ("Table Text", 9.5, 1, 1),
         ("Table Level", 9.5, 1, 1),
         ("Table Number", 9.5, 1, 1),
         ("Table Note", 8.5, 3, 0),
-        ("Equation", 8.5, 0, 0),
+        ("Equation", 8.5, 0, 8),
     ):
         if name not in file.styles:
             file.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
