@@ -88,7 +88,9 @@ def recalibrate(
             variance, db, da = 1 / haa, 0.0, ga / (haa + 1e-300)
         length = abs(da) + abs(db) * sd
         if length < 1e-5:
-            return (b + db if slope else a + da - mean), variance
+            a += da - mean
+            # A fit's own intercept is 0, and 1e-11 would put exponents in every table.
+            return (b + db if slope else a if abs(a) > 1e-6 else 0.0), variance
         if length > reach:
             da, db, length = da * reach / length, db * reach / length, reach
         new = _derivatives(link, y, weights, mean, a + da, b + db)
