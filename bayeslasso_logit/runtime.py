@@ -77,4 +77,4 @@ def steps(label: str, delay: float = 2) -> Iterator[int]:
 
     first = next(count)
     rest = itertools.count(first)
-    yield from tqdm(rest, label, leave=False, unit=" steps", initial=first)
+    yield from tqdm(rest, label, leave=False, mininterval=1, unit=" steps", initial=first)

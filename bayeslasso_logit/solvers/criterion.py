@@ -36,6 +36,11 @@ class Problem(NamedTuple):
     tol: float
     max_iter: int | None  # None leaves it to the solver
 
+    @property
+    def spread(self) -> Floats:
+        """Each column's standard deviation, to which its slack is proportional."""
+        return self.slack / self.slack[0]
+
     def at(self, w: Floats) -> Point:
         """One pass over the data."""
         return Point(w, *self.likelihood.evaluate(w))

@@ -29,7 +29,9 @@ def survey(
     sigma: float,
 ) -> tuple[float, int, float, float]:
     """N̂, N, R, and the worst breach of the lasso's conditions beyond `slack`."""
-    n_hat, count, l1_norm, worst = 0.0, 0, 0.0, 0.0
+    n_hat, count, l1_norm, worst, growth = 0.0, 0, 0.0, 0.0, 1.0
+    for j in range(w.size):  # huge weights cancel in the links, and add to the rounding
+        growth += abs(w[j]) * slack[j] * (1e-3 / slack[0])
     for j in range(w.size):
         breach = abs(gradient[j]) if free[j] else 0.0
         if penalised[j] and w[j] == 0.0:
@@ -39,8 +41,9 @@ def survey(
             n_hat += _counted(w[j], sigma)
             count += 1
             l1_norm += abs(w[j])
-        if not breach - slack[j] <= worst:  # so that NaN counts as a breach
-            worst = breach - slack[j] if breach == breach else np.inf
+        breach -= growth * slack[j]
+        if not breach <= worst:  # so that NaN counts as a breach
+            worst = breach if breach == breach else np.inf
     return n_hat, count, l1_norm, worst
 
 
@@ -58,8 +61,8 @@ def _append(H: Floats, factor: Floats, active: Indices, count: int, j: int) -> N
     row = factor[count]
     for m in range(count):
         row[m] = _remainder(factor, m, row, H[j, active[m]]) / factor[m, m]
-    pivot = _remainder(factor, count, row, H[j, j])
-    # The floor lets a dependent column in, to displace another.
+    pivot = _remainder(factor, count, row, H[j, j] * (1.0 + 1e-12))
+    # The small ridge lets a dependent column in, to displace another.
     row[count] = math.sqrt(max(pivot, 1e-13 * H[j, j] + 1e-200))
     active[count] = j
 

@@ -1,14 +1,16 @@
 """The model of L for very many active columns, where no Hessian can be afforded."""
 
 import math
-from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from ..matrices import Floats, Indices
+from ..matrices import Floats
 from .criterion import Point, Problem
 from .quadratic import Search
+
+MEMORY = 10  # steps
 
 
 class LimitedMemory:
@@ -20,72 +22,94 @@ class LimitedMemory:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.points: deque[Point] = deque(maxlen=11)
-        self.steps = 0
+        self.previous: Point | None = None
+        self.steps = np.empty((0, problem.free.size))
+        self.changes = self.steps  # of the gradient
+        self.diagonal = self.damped = np.zeros(problem.free.size)
 
     def propose(
-        self, point: Point, lam: float, search: Search
+        self, point: Point, lam: float, search: Search, damping: float
     ) -> tuple[Floats, float, float]:
-        """The model's weights and λ, and its Newton decrement."""
-        free, penalised = self.problem.free, self.problem.penalised
-        if self.steps & (self.steps - 1) == 0:  # ever more rarely, as the links settle
+        """The model's weights and λ, and its Newton decrement, as `Quadratic` has it."""
+        self._learn(point)
+        self.damped = self.diagonal + damping * self.problem.spread**2
+        found = lam
+        path = self._path(point, lam)
+        decrement = abs(self._slope(point, path(lam), lam))
+        # With no scan to get right, λ can move long before the weights settle.
+        if search.settled and decrement < 3 * np.count_nonzero(point.w):
+            found = _nearest_root(partial(self._excess, point, path), lam, search.reach)
+            if abs(found - lam) > 0.01 * lam:
+                path = self._path(point, found, path(found))
+        if self._slope(point, path(found), found) >= 0 and len(self.steps):
+            self.steps = self.changes = self.steps[:0]  # the diagonal alone descends
+            return self._path(point, lam)(lam), lam, math.inf
+        return path(found), found, decrement
+
+    def _learn(self, point: Point) -> None:
+        previous, self.previous = self.previous or point, point
+        step, change = point.w - previous.w, point.gradient - previous.gradient
+        length = math.sqrt(step.dot(step * self.diagonal))
+        if not 0 < length < 1:  # a shorter step leaves the diagonal as it was
             diagonal = self.problem.likelihood.diagonal()
             self.diagonal = np.maximum(diagonal, self.problem.slack)
-        self.steps += 1
-        self.points.append(point)
+        if step.dot(change) > 1e-10 * length**2:
+            kept = np.arange(len(self.steps))
+            if kept.size == MEMORY:  # forget the oldest, but never the stiffest
+                stiffest = np.einsum("ij,ij->i", self.steps, self.changes).argmax()
+                kept = np.delete(kept, int(stiffest == 0))
+            self.steps = np.vstack([self.steps[kept], step / length])
+            self.changes = np.vstack([self.changes[kept], change / length])
+
+    def _path(
+        self, point: Point, lam: float, guess: Floats | None = None
+    ) -> Callable[[float], Floats]:
+        """The model's minimiser, as a function of λ near `lam`.
+
+        The Hessian is D − W′K⁻¹W (Byrd, Nocedal and Schnabel's compact form). Given
+        α = −K⁻¹WΔ, each weight is a soft threshold of its own; given the signs, α is
+        linear in λ. The two are alternated until the signs settle.
+        """
+        free, penalised = self.problem.free, self.problem.penalised
         w, _, gradient = point
+        S, Y, D = self.steps, self.changes, self.damped
+        W, products = np.vstack([S * D, Y]), S @ Y.T
+        lower = np.tril(products, -1)
+        K = np.block(
+            [[W[: len(S)] @ S.T, lower], [lower.T, -np.diag(np.diag(products))]]
+        )
+        alone = (w * D - gradient) * (free | penalised)
 
-        # Alone, each weight would move to a soft threshold of `pull`. Those that would
-        # then be active, on their present side of zero, move together instead.
-        pull = w * self.diagonal - gradient
-        sign = np.sign(pull) * penalised
-        slopes = np.array([gradient + lam * sign, sign]) * (free | penalised)
-        alone = -slopes / self.diagonal
-        together = free | ((np.abs(pull) > lam) & (w * sign >= 0) & penalised)
-        moves, face = alone.copy(), together.nonzero()[0]
-        moves[:, face] = -self._solve(slopes[:, face], face)
+        def weights(pull: Floats, drift: Floats, at: float) -> Floats:
+            pull = pull + (at - lam) * drift
+            return (pull - pull.clip(-at, at) * penalised) / D
 
-        def weights(moves: Floats, at: float) -> Floats:
-            moved = w + moves[0] + (at - lam) * moves[1]
-            return np.where(moved * sign < 0, 0.0, moved)
+        sign = (
+            np.sign(weights(alone, alone, lam) if guess is None else guess) * penalised
+        )
+        for _ in range(8):
+            active = free | (sign != 0)
+            scaled = W * (active / D)
+            sides = np.array(
+                [scaled @ (gradient + lam * sign) + W @ (w * ~active), scaled @ sign]
+            )
+            alpha = np.linalg.lstsq(K - scaled @ W.T, sides.T, rcond=1e-13)[0]
+            coupling = alpha.T @ W * (free | penalised)
+            path = partial(weights, alone - coupling[0], -coupling[1])
+            before, sign = sign, np.sign(path(lam)) * penalised
+            if np.count_nonzero(sign != before) <= 0.002 * np.count_nonzero(active):
+                break
+        return path
 
-        def excess(at: float) -> float:
-            step = self.problem.survey(point._replace(w=weights(moves, at)), at)
-            return step.n_hat - at * step.l1_norm if step.n_nonzero else -1.0
+    def _excess(
+        self, point: Point, path: Callable[[float], Floats], lam: float
+    ) -> float:
+        step = self.problem.survey(point._replace(w=path(lam)), lam)
+        return step.n_hat - lam * step.l1_norm if step.n_nonzero else -1.0
 
-        def slope(target: Floats, at: float) -> float:
-            growth = (np.abs(target) - np.abs(w)).dot(penalised)
-            return float(gradient.dot(target - w) + at * growth)
-
-        decrement = abs(slope(weights(moves, lam), lam))
-        found = lam
-        if decrement < search.settled:
-            found = _nearest_root(excess, lam, search.reach)
-        if slope(weights(moves, found), found) >= 0:  # stopping at zero spoilt the step
-            moves = alone
-        return weights(moves, found), found, decrement
-
-    def _solve(self, vectors: Floats, face: Indices) -> Floats:
-        """Multiply by the model's inverse Hessian on `face`: the two-loop recursion."""
-        steps = np.diff([point.w[face] for point in self.points], axis=0)
-        changes = np.diff([point.gradient[face] for point in self.points], axis=0)
-        diagonal = self.diagonal[face]
-        pairs = [
-            (s, y, s.dot(y))
-            for s, y in zip(steps, changes, strict=True)
-            if s.dot(y) > 1e-10 * s.dot(s * diagonal)
-        ]
-        shares = []
-        for s, y, curvature in reversed(pairs):
-            shares.append(vectors.dot(s)[:, None] / curvature)
-            vectors -= shares[-1] * y
-        vectors /= diagonal
-        if pairs:
-            _, y, curvature = pairs[-1]
-            vectors *= min(curvature / y.dot(y / diagonal), 1.0)
-        for s, y, curvature in pairs:
-            vectors += (shares.pop() - vectors.dot(y)[:, None] / curvature) * s
-        return vectors
+    def _slope(self, point: Point, target: Floats, lam: float) -> float:
+        growth = (np.abs(target) - np.abs(point.w)).dot(self.problem.penalised)
+        return float(point.gradient.dot(target - point.w) + lam * growth)
 
 
 def _nearest_root(excess: Callable[[float], float], lam: float, reach: float) -> float:

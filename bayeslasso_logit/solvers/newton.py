@@ -30,12 +30,13 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
     step = problem.survey(point, lam)
     history = [step]
     search = HOLD  # the model at w = 0 underestimates R, and would pass the root
-    probed = converged = cut = False
+    probed = converged = False
+    distrust = 0.0  # grows when a step has to be shortened, and fades when not
     for taken in steps("Fitting"):
         gap = abs(step.n_hat - lam * step.l1_norm)
         at_root = search is FINISH and gap <= problem.tol * step.n_hat
         converged = step.violation <= problem.tol and (at_root or not integrate)
-        if converged or len(history) > (problem.max_iter or 2000):
+        if converged or len(history) > (problem.max_iter or 500):
             break
 
         if point.w.size > MANY:
@@ -44,12 +45,16 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
             if integrate and kind is LimitedMemory and not step.n_nonzero + taken:
                 # So many columns leave one root. Start where noise is kept out.
                 lam = max(lam, problem.unit * math.sqrt(problem.information))
-        target, proposed, decrement = model.propose(point, lam, HOLD if cut else search)
+        damping = (
+            distrust * step.violation * (lam or 1e-3 * problem.unit) / problem.unit
+        )
+        allowed = HOLD if distrust else search
+        target, proposed, decrement = model.propose(point, lam, allowed, damping)
         if taken == step.n_nonzero == 0:
             target += (
                 _boost(problem, decrement) * (target - point.w) * problem.penalised
             )
-        if cut:  # the model was wrong, so it had no say in λ
+        if distrust:  # the model had no say in λ
             pass
         elif search is HOLD and integrate:
             search = APPROACH
@@ -62,9 +67,17 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
                 search, probed, lam = SCAN, True, deep
                 continue
         lam = proposed
-        point, step, cut = _line_search(problem, point, step.l1_norm, target, lam)
+        point, step, cuts = _line_search(problem, point, step.l1_norm, target, lam)
         history.append(step)
+        distrust = _revised(distrust, cuts, step)
     return Estimate(point, converged, history)
+
+
+def _revised(distrust: float, cuts: int, step: Step) -> float:
+    """Levenberg's rule. A step moves a weight by no more than about 1/distrust."""
+    if cuts:
+        return min(max(4 * distrust, 1 / (1 + step.l1_norm)), 1e3)
+    return distrust / 4 if distrust * (1 + step.l1_norm) > 0.1 else 0.0
 
 
 def _boost(problem: Problem, decrement: float) -> float:
@@ -117,22 +130,23 @@ def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
 
 def _line_search(
     problem: Problem, point: Point, l1_norm: float, target: Floats, lam: float
-) -> tuple[Point, Step, bool]:
+) -> tuple[Point, Step, int]:
     """Shorten the step until L + λR falls by a fair share of what its slope promises.
 
-    Also returns whether it was shortened.
+    Also returns how often it was shortened.
     """
     before = point.loss + lam * l1_norm
+    rounding = 1e-11 * before + 1e-2 * abs(point.w).dot(problem.slack)
     for cuts in range(60):
         trial = problem.at(target)
         step = problem.survey(trial, lam)
         move = target - point.w
         promised = min(point.gradient.dot(move) + lam * (step.l1_norm - l1_norm), 0)
         change = trial.loss + lam * step.l1_norm - before
-        if change <= 1e-4 * promised + 1e-11 * before:  # allowing for rounding
-            return trial, step, cuts > 0
+        if change <= 1e-4 * promised + rounding:
+            return trial, step, cuts
         # Go to the least of a parabola; L cannot fall by more than there is of it.
         share = min(max(promised / (2 * (promised - change)), 0.1), 0.5)
         target = point.w + move * min(share, before / (1e-300 - promised))
     point = problem.at(point.w)
-    return point, problem.survey(point, lam), True
+    return point, problem.survey(point, lam), 60

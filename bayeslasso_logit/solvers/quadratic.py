@@ -39,13 +39,21 @@ class Quadratic:
         self.detail = 1.0
 
     def propose(
-        self, point: Point, lam: float, search: Search
+        self, point: Point, lam: float, search: Search, damping: float
     ) -> tuple[Floats, float, float]:
-        """The model's weights and λ, and the Newton decrement. See `kernels.follow`."""
+        """The model's weights and λ, and the Newton decrement. See `kernels.follow`.
+
+        `damping` is curvature added along each column, per unit of its variance.
+        """
         self._refresh(point, lam, search)
         k, target = self.columns.size, np.zeros(point.w.size)
-        lam, decrement = kernels.follow(
-            self.hessian,
+        hessian = self.hessian
+        if damping:
+            hessian = hessian + np.diag(
+                damping * self.problem.spread[self.columns] ** 2
+            )
+        found, decrement = kernels.follow(
+            hessian,
             self.columns,
             point.w,
             point.gradient,
@@ -57,7 +65,9 @@ class Quadratic:
             np.empty((k + 9, k)),
             target,
         )
-        return target, lam, decrement
+        if not decrement < 1e100 and not damping:  # the Hessian has all but vanished
+            return self.propose(point, lam, search, 1e-6)
+        return target, found, decrement
 
     def _refresh(self, point: Point, lam: float, search: Search) -> None:
         likelihood, k = self.problem.likelihood, self.columns.size

@@ -1,11 +1,12 @@
 """Maximum likelihood on the free columns, and the check that it exists."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import Separated
-from ..matrices import Floats, Mask, Sample
+from ..matrices import Floats, Indices, Mask, Sample, Scaling, derivatives
 from . import newton
 from .criterion import Estimate, Point, Problem
 
@@ -29,28 +30,44 @@ def unpenalised(
     only = problem._replace(free=free, penalised=np.zeros_like(free))
     estimate = newton.solve(only, point, 0.0, integrate=False)
     if len(estimate.history) >= 10:  # divergence gains only a factor e a step
-        _refuse_separation(only, estimate.point)
+        _refuse_separation(only, estimate.point.w - point.w)
     *history, _ = (step._replace(lam=lam) for step in estimate.history)
     return estimate._replace(history=[*history, problem.survey(estimate.point, lam)])
 
 
-def _refuse_separation(problem: Problem, point: Point) -> None:
-    """Raise if going further would fit some rows better and none worse."""
-    columns = problem.free.nonzero()[0]
-    hessian, step = problem.likelihood.hessian(columns), np.zeros(point.w.size)
-    step[columns] = np.linalg.lstsq(hessian, -point.gradient[columns], rcond=1e-15)[0]
-    for direction in (step, point.w):  # for partial and for complete separation
-        coef = problem.scaling.to_data_units(direction)
-        better, worse = problem.data.total(_gains, coef)
-        if worse < 1e-7 * better:
-            error = Separated(
-                "Columns without a penalty separate the outcome, so their "
-                "coefficients have no finite estimate. Let the prior shrink them."
-            )
-            moves = np.abs(direction[1:])
-            places = np.flatnonzero(moves > 1e-3 * moves.max()) + 1
-            error.columns = tuple(places[np.argsort(-moves[places - 1])].tolist())
-            raise error
+def _refuse_separation(problem: Problem, w: Floats) -> None:
+    """Raise if part of the move `w` could go on for ever, and harm no row's fit.
+
+    That part lies where L has lost its curvature, because every row that it moves
+    has a fitted risk of 0 or 1.
+    """
+    columns, spread = problem.free.nonzero()[0], problem.spread[problem.free]
+    hessian = problem.likelihood.hessian(columns)
+    (gram,) = problem.data.total(_curvature_at_zero, problem.scaling, columns)
+    values, vectors = np.linalg.eigh(gram / np.outer(spread, spread))
+    kept = values > 1e-12 * values[-1]
+    basis = vectors[:, kept] / np.sqrt(values[kept]) / spread[:, None]
+    left, vectors = np.linalg.eigh(basis.T @ hessian @ basis)
+    flat = basis @ vectors[:, left < 1e-7]
+    direction = np.zeros(w.size)
+    direction[columns] = flat @ (flat.T @ gram @ w[columns])
+    better, worse = problem.data.total(_gains, problem.scaling.to_data_units(direction))
+    if worse < 1e-6 * better:
+        error = Separated(
+            "Columns without a penalty separate the outcome, so their coefficients "
+            "have no finite estimate. Let the prior shrink them."
+        )
+        moves = np.abs(direction * problem.spread)[1:]
+        order = np.argsort(-moves)
+        error.columns = tuple((order[moves[order] > 1e-3 * moves.max()] + 1).tolist())
+        raise error
+
+
+def _curvature_at_zero(
+    sample: Sample, scaling: Scaling, columns: Indices
+) -> tuple[Floats]:
+    zeros = np.zeros(scaling.scale.size)
+    return (derivatives(replace(sample, offset=None), scaling, zeros, columns)[2],)
 
 
 def _gains(sample: Sample, step: Floats) -> tuple[float, float]:
