@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..matrices import Floats, Indices, Mask, Sample, standardised
+from ..matrices.likelihood import InMemory
 from .criterion import Point, Problem
 
-WIDE = 300  # columns, past which a system is solved over the rows if those are fewer
+MANY = 300  # columns, past which a system is solved over the rows if those are fewer
 
 
 class Penalty(NamedTuple):
@@ -63,13 +64,19 @@ def descend(
         columns = (usable & ~blocked).nonzero()[0]
         yield point, float((np.abs(gradient) - problem.slack)[columns].max(initial=0))
 
-        wide = columns.size > max(WIDE, problem.likelihood.rows or np.inf)
+        least = 1e-12
+        if columns.size > MANY:
+            # Woodbury's identity divides by the diagonal. The other route must take the
+            # same steps, or repeating a row and weighting it would end differently.
+            penalty = penalty._replace(diagonal=np.maximum(penalty.diagonal, 0))
+            least = 1e-6
+        wide = columns.size > max(MANY, problem.likelihood.rows or np.inf)
         model = (_Wide if wide else _Square)(problem, columns, penalty)
         sign = bounds.sign[columns]
         to_bound = sign * bounds.least - point.w[columns]
         before = point.loss + penalty.value
         for _ in range(40):
-            model.damp(max(damping, model.LEAST_DAMPING) * metric[columns])
+            model.damp(max(damping, least) * metric[columns])
             step = _bounded_step(model, gradient[columns], sign, to_bound)
             w = point.w.copy()
             # Past the bound, so that rounding cannot leave a weight just short of it.
@@ -89,8 +96,6 @@ def descend(
 class _Square:
     """The exact Hessian or, where that is not positive definite, its convex part."""
 
-    LEAST_DAMPING = 1e-12
-
     def __init__(self, problem: Problem, columns: Indices, penalty: Penalty) -> None:
         self.exact = problem.likelihood.hessian(columns)
         self.convex = self.exact + np.diag(np.maximum(penalty.diagonal[columns], 0))
@@ -108,31 +113,42 @@ class _Square:
         return product
 
     def solve(self, face: Mask, vector: Floats) -> Floats:
-        return np.linalg.solve(self.matrix[face][:, face], vector)
+        return np.asarray(np.linalg.solve(self.matrix[face][:, face], vector), float)
 
 
 class _Wide:
-    """The convex part of the Hessian as A′A + a diagonal, with A = √variance·Z."""
+    """As `_Square`, but kept as a positive diagonal plus A′·diag(signs)·A.
 
-    LEAST_DAMPING = 1e-6  # Woodbury's identity divides by the diagonal
+    A has a row for each row of the data, and two for the penalty's uv′ + vu′.
+    """
 
     def __init__(self, problem: Problem, columns: Indices, penalty: Penalty) -> None:
         assert isinstance(problem.data, Sample)
-        self.At = standardised(problem.data, problem.scaling, columns).T
-        self.At *= np.sqrt(problem.likelihood.variance)  # type: ignore[attr-defined]
-        self.convex = np.maximum(penalty.diagonal[columns], 0)
+        assert isinstance(problem.likelihood, InMemory)
+        Z = standardised(problem.data, problem.scaling, columns)
+        Z *= np.sqrt(problem.likelihood.variance)[:, None]
+        u, v = penalty.u[columns], penalty.v[columns] / 2  # (u + v)² − (u − v)²
+        self.convex = Z.T, np.ones(len(Z))
+        self.exact = np.vstack([Z, u + v, u - v]).T, np.ones(len(Z) + 2)
+        self.exact[1][-1] = -1
+        self.undamped = penalty.diagonal[columns]
 
     def damp(self, diagonal: Floats) -> None:
-        self.diagonal = self.convex + diagonal
+        self.diagonal = self.undamped + diagonal
+        self.At, self.signs = self.exact
+        B = self.At / np.sqrt(self.diagonal)[:, None]
+        # By Sylvester's law of inertia, the one negative sign must survive here.
+        if np.linalg.slogdet(np.diag(self.signs) + B.T @ B)[0] >= 0:
+            self.At, self.signs = self.convex
 
     def times(self, vector: Floats) -> Floats:
-        product: Floats = self.At.dot(vector.dot(self.At)) + self.diagonal * vector
-        return product
+        product: Floats = self.At.dot(self.signs * vector.dot(self.At))
+        return product + self.diagonal * vector
 
     def solve(self, face: Mask, vector: Floats) -> Floats:
         root = np.sqrt(self.diagonal[face])
         B, scaled = self.At[face] / root[:, None], vector / root
-        inner = np.linalg.solve(np.eye(B.shape[1]) + B.T @ B, scaled.dot(B))
+        inner = np.linalg.solve(np.diag(self.signs) + B.T @ B, scaled.dot(B))
         solution: Floats = (scaled - B.dot(inner)) / root
         return solution
 

@@ -1,7 +1,6 @@
 """The paper to the letter: Q̂ = L + N̂·log R in the maximum-likelihood orthant."""
 
 import math
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -30,7 +29,7 @@ def solve(problem: Problem, base: Point) -> Estimate:
     if not np.count_nonzero(pulled & problem.penalised):
         return unpenalised(problem, problem.free, base)
     epsilon = EPSILON / problem.unit
-    _check_theorem(epsilon, problem.sigma, np.count_nonzero(problem.penalised))
+    _check_theorem(epsilon, problem.sigma, int(problem.penalised.sum()))
     _check_size(problem)
     metric = np.maximum(problem.likelihood.diagonal(), problem.slack)
     start, notes = _start(problem, base, metric)
@@ -98,13 +97,14 @@ def _start(
         reason = "there are more columns than rows"
     elif _independent(problem.likelihood.hessian(columns)):
         strict = problem._replace(tol=min(problem.tol, 1e-6), max_iter=100)
-        reason = "the predictors separate the outcome"
-        with suppress(Separated):
-            point, converged, *_ = unpenalised(strict, usable, base, 0.0)
-            if point.loss > 1e-6 * base.loss:
-                if converged:
-                    return point.w, ()
-                reason = "the search for it did not converge"
+        try:
+            estimate = unpenalised(strict, usable, base, 0.0)
+        except Separated:
+            reason = "the predictors separate the outcome"
+        else:
+            if estimate.converged:
+                return estimate.point.w, ()
+            reason = "the search for it did not converge"
     note = (
         f"No single maximum-likelihood point was found, because {reason}. The signs "
         "of the coefficients were held at those of a lightly ridged fit instead."

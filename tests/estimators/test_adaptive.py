@@ -7,7 +7,7 @@ from .helpers import fitted, standardised, study
 
 
 def reweighted(Z, y, w):
-    """Plain reweighting, each lasso solved by SciPy on the positive and negative parts."""
+    """Plain reweighting, each lasso solved by SciPy on the signed parts."""
     for _ in range(300):
         active = np.flatnonzero(np.append(1, w[1:]))
         penalty = np.tile(np.append(0, 1 / np.abs(w[active[1:]])), 2)

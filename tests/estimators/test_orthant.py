@@ -103,12 +103,11 @@ def test_without_a_maximum_it_takes_a_ridged_orthant_and_says_so(data, reason):
     assert (pull[solution.coef[1:] == 0] <= solution.lam * (1 + 1e-5)).all()
 
 
-def test_solving_over_the_rows_gives_the_same_fit(monkeypatch):
-    X, y = study(3, n=60, p=80, effects=(3.0, -3.0))
-    square = fitted(X, y, "orthant")
-    monkeypatch.setattr(bounded, "WIDE", 0)
+def test_solving_over_the_rows_or_the_columns_gives_the_same_fit():
+    X, y = study(3, n=60, p=320, effects=(3.0, -3.0))
+    square = fitted(X.repeat(6, axis=0), y.repeat(6), "orthant")
     for matrix in (X, sparse.csr_array(X)):
-        wide = fitted(matrix, y, "orthant")
+        wide = fitted(matrix, y, "orthant", weights=np.full(60, 6.0))
         assert wide.coef == pytest.approx(square.coef, abs=1e-5)
 
 
@@ -116,3 +115,13 @@ def test_too_many_columns_are_refused():
     X = sparse.random(2100, 2100, 0.01, "csr", random_state=0)
     with pytest.raises(BlogitError, match="too many"):
         fitted(X, np.arange(2100) % 2.0, "orthant")
+
+
+def test_wide_correlated_data_converge_as_fast():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((40, 8)) @ rng.standard_normal((8, 900))
+    X += rng.standard_normal(X.shape)
+    y = 1.0 * (X[:, 0] + rng.logistic(size=40) > 0)
+    solution = fitted(X, y, "orthant", tol=1e-9, max_iter=15)
+    assert solution.converged and solution.n_nonzero > bounded.MANY
+    assert breach(X, y, solution) < 1e-7

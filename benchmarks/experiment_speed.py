@@ -1,0 +1,64 @@
+"""How many times faster than BLogReg the default and "orthant" train."""
+
+from functools import partial
+
+import numpy as np
+
+from bayeslasso_logit.matrices import Sample
+from bayeslasso_logit.solvers import Settings, fit
+
+from . import harness, problems, public_data
+
+GROUPS = {
+    "about 10": ("bupa", "pima", "birthwt", "mammographic", "saheart", "heart_failure"),
+    "18 to 48": ("heart_cleveland", "wdbc", "ionosphere", "german_credit"),
+    "about 100": ("spambase", "sonar", "musk"),
+}
+SIMULATED = {"about 10": (1000, 10), "about 100": (1000, 100)}
+TOLERANCES = (1e-6, 1e-3)
+
+
+def race(sample: Sample, tol: float) -> tuple[list[float], int, bool]:
+    """Seconds for BLogReg, the default and "orthant"; BLogReg's moves and its fate."""
+    methods = ("blogreg", "smooth", "orthant")
+    calls = [
+        partial(fit, sample, Settings(m, tol=tol, max_iter=10**6)) for m in methods
+    ]
+    blogreg, *others = (call() for call in calls)
+    if not all(solution.converged for solution in others):
+        raise SystemExit("A Newton solver did not converge.")
+    times = [harness.seconds(call, 0.1) for call in calls]
+    return times, blogreg.n_iter, blogreg.converged
+
+
+def main() -> None:
+    options = harness.parser(__doc__).parse_args()
+    rows, summary = [], []
+    for group, names in GROUPS.items():
+        sets = {n: public_data.arrays(public_data.read(options.data, n)) for n in names}
+        if group in SIMULATED:
+            sets["simulated"] = problems.tall(*SIMULATED[group])
+        gains = []
+        for name, (X, y) in sets.items():
+            races = [race(Sample(X, y), tol) for tol in TOLERANCES]
+            gains.append([t[0] / t[k] for k in (1, 2) for t, _, _ in races])
+            times, moves, converged = races[0]
+            rows.append(
+                [
+                    f"{name}, {len(X):,} × {X.shape[1]}",
+                    f"{moves:,}" + "†" * (not converged),
+                    *(f"{1e3 * seconds:,.2f}" for seconds in times),
+                    *(f"{gain:.1f}×" for gain in gains[-1][::2]),
+                ]
+            )
+        summary.append([group, *(f"{g:.1f}×" for g in np.exp(np.log(gains).mean(0)))])
+    headers = [f"{m}, tol {t:g}" for m in ("Default", "orthant") for t in TOLERANCES]
+    text = f"{harness.table(['Features', *headers], summary)}\n\n{harness.hardware()}"
+    harness.show(options, "experiment", "speed-ups", text)
+    headers = ["Data", "Moves", "BLogReg (ms)", "Default (ms)", "orthant (ms)"]
+    text = harness.table([*headers, "Default: gain", "orthant: gain"], rows)
+    harness.show(options, "experiment", "speed", text)
+
+
+if __name__ == "__main__":
+    main()
