@@ -1,4 +1,4 @@
-"""Redraw the pictures of figures.md: python docs/images/make.py"""
+"""Redraw the pictures of figures.md and the README: python docs/images/make.py"""
 
 from io import BytesIO
 from pathlib import Path
@@ -27,7 +27,7 @@ def save(page: Figure, name: str) -> None:
 
 
 def main() -> None:
-    """Fit the page's model and draw it."""
+    """Fit the pages' models and draw them."""
     formula = "disease ~ ns(age, 3) + sex + cp + thalach + oldpeak + ca"
     res = blogit(formula, dataset("heart"))
     res.validate()
@@ -35,6 +35,7 @@ def main() -> None:
         save(res.plot(kind, labels=LABELS).figure, kind)
     save(res.plot("effect", term="age", by="sex", labels=LABELS).figure, "effect")
     every = blogit("died ~ .", dataset("heart_failure"))
+    save(every.plot("forest").figure, "readme")
     save(every.plot("stability").figure, "stability")
     page = Figure(figsize=(9, 4.6), layout="constrained")
     for kind, ax in zip(("roc", "calibration"), page.subplots(1, 2), strict=True):
