@@ -193,8 +193,9 @@ def _fit(training: Training, data: Data, settings: Settings) -> BlogitResults:
             f"finite estimate. {remedy}, and the prior will keep it finite."
         ) from None
     if not solution.converged:
+        advice = " ".join(solution.notes) or "Raise max_iter, or look at .history."
         warn(
             f"The fit did not converge in {solution.n_iter:,} steps: do not rely on "
-            "its coefficients. Raise max_iter, or look at .history."
+            f"its coefficients. {advice}"
         )
     return BlogitResults(training, data, solution)

@@ -233,7 +233,8 @@ def follow(
             for j in range(k):
                 error[j] = 0.0
             excess, l1_norm = _excess(x, rate, sign, speed, lam, model)
-            below, model = excess > 0.0, (sigma, origin, l1_norm, caution)
+            wary = caution * (1.0 + 4.0 / (count + 1))  # few weights err together
+            below, model = excess > 0.0, (sigma, origin, l1_norm, wary)
             leg, speed = (_UP, 1.0) if below else (_DOWN, -1.0)
             left = origin * (reach - 1.0 if below else 1.0 - 1.0 / reach)
         elif leg == _UP and scan:

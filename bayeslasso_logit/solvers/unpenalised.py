@@ -30,7 +30,8 @@ def unpenalised(
     only = problem._replace(free=free, penalised=np.zeros_like(free))
     estimate = newton.solve(only, point, 0.0, integrate=False)
     if len(estimate.history) >= 10:  # divergence gains only a factor e a step
-        _refuse_separation(only, estimate.point.w - point.w)
+        for move in (estimate.point.w, estimate.point.w - point.w):  # less an offset's
+            _refuse_separation(only, move)
     *history, _ = (step._replace(lam=lam) for step in estimate.history)
     return estimate._replace(history=[*history, problem.survey(estimate.point, lam)])
 
