@@ -78,6 +78,16 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
         ) from error
 
 
+def without_rows(model: Model) -> Model:
+    """What `read` would give after `write`, without the file."""
+    bare = Model(model.design, model.solution, model.attrition)
+    bare.posterior, bare.separation = model.posterior, model.separation
+    bare.apparent, bare.collinearity = model.apparent, model.collinearity
+    if model.validation is not None:
+        bare.validation = Validation.from_dict(model.validation.to_dict())
+    return bare
+
+
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise BlogitError(

@@ -282,6 +282,8 @@ def _as_matrix(
         table.check_unique(table.keys)
         numbered = isinstance(getattr(X, "columns", None), pd.RangeIndex)
         names = None if numbered else tuple(table.names)
+        if _all_sparse(X):
+            return _as_matrix(X.sparse.to_coo().tocsc())[0], names, table.index
         return _stacked(table, table.names), names, table.index
     index = X.index if isinstance(X, pd.Series) and not one_row else None
     if isinstance(X, np.ma.MaskedArray):
@@ -299,6 +301,15 @@ def _as_matrix(
     if array.ndim == 1:
         array = array[None, :] if one_row else array[:, None]
     return array if array.flags.forc else np.ascontiguousarray(array), None, index
+
+
+def _all_sparse(X: Any) -> bool:
+    """Whether X is a pandas frame that stores only its nonzeros."""
+    return (
+        isinstance(X, pd.DataFrame)
+        and X.shape[1] > 0
+        and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in X.dtypes)
+    )
 
 
 def _stacked(table: Table, names: list[str]) -> Floats:
