@@ -4,7 +4,7 @@ One pass finds what each column is. A second finds the rows lost and all that th
 outcome and the transforms need; a transform of a transform takes one more.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -16,11 +16,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import BlogitError, check_choice
-from ..runtime import require
+from ..passes import one_pass
 from .cases import POLICIES, Cases, Losses, Selector, is_cbind
 from .expressions import Node, Scope
 from .frames import Labels, Table
-from .limits import MAX_COLUMNS
+from .limits import MAX_COLUMNS, check_partitioned
 from .plan import make_plan
 from .records import Floats, Indices, Level, Training
 from .replay import FormulaDesign
@@ -28,6 +28,7 @@ from .spreads import Spread, pooled, spread_of
 from .variables import Role, Survey, merge, occurring, survey, tally
 
 Question = tuple[Any, ...]  # a function of a partition's cases, and its arguments
+Surveys = tuple[dict[str, Survey], set[str]]  # and the names that every partition gave
 
 
 def build_partitioned(
@@ -52,13 +53,13 @@ def build_partitioned(
     header = Table(pd.DataFrame(columns=data.columns))
     plan = make_plan(formula, header, weights, context)
     data = data[[header.keys[name] for name in plan.roles]]
-    parts = _each(data, partial(_survey, plan.roles, plan.exact))
+    look = partial(_survey, plan.roles, plan.exact)
+    found, everywhere = one_pass(data, look, _join_surveys)
     # A partition without a survey of a column holds plain numbers there.
     surveys = {
-        name: merge([part[name] for part in parts if name in part])
+        name: found[name]
         for name in plan.roles
-        if all(name in part for part in parts)
-        or any(name in part and any(part[name].counts.values()) for part in parts)
+        if name in everywhere or (name in found and any(found[name].counts.values()))
     }
     notes: list[str] = []
     plan, selector = plan.settled(surveys, False, notes)
@@ -77,6 +78,7 @@ def build_partitioned(
     design = plan.design(
         learner, selector, event, bool(outcome and outcome.declared), {}
     )
+    check_partitioned(design.starts[-1] - 1)
     weighted = weights is not None or is_cbind(design.left_side)
     attrition = losses.attrition(weighted, {}, {})
     needed = [header.keys[name] for name in plan.roles]
@@ -146,7 +148,7 @@ class _Partitions:
     data: Any
     reader: _Reader
     notes: list[str]
-    answers: dict[Question, list[Any]] = field(default_factory=dict)
+    answers: dict[Question, Any] = field(default_factory=dict)
     pending: dict[Question, None] = field(default_factory=dict)
 
     def rehearse(self, tasks: list[Callable[..., Any]]) -> bool:
@@ -156,41 +158,45 @@ class _Partitions:
                 task(self)
         questions, self.pending = list(self.pending), {}
         if questions:
-            parts = _each(self.data, partial(_answer, self.reader, questions))
-            for place, question in enumerate(questions):
-                self.answers[question] = [
-                    p[place] for p in parts if p[place] is not None
-                ]
+            answer = partial(_answer, self.reader, questions)
+            answers = one_pass(self.data, answer, partial(_join_answers, questions))
+            self.answers.update(zip(questions, answers, strict=True))
         return bool(questions)
 
     def losses(self) -> Losses:
-        return reduce(add, self._ask(_losses))
+        return self._ask(_losses)
 
     def spread(self, node: Node, degree: int = 1) -> Spread:
-        return pooled(self._ask(_spread, node, degree))
+        return self._ask(_spread, node, degree)
 
     def levels(self, node: Node, name: str, force: bool) -> tuple[Level, ...] | None:
-        parts = self._ask(_tally, node, name, force)
-        return occurring(merge(parts), isinstance(node, str)) if parts else None
+        seen = self._ask(_tally, node, name, force)
+        return None if seen is None else occurring(seen, isinstance(node, str))
 
-    def _ask(self, *question: Any) -> list[Any]:
+    def _ask(self, *question: Any) -> Any:
         if question not in self.answers:
             self.pending[question] = None
             raise _Unanswered
         return self.answers[question]
 
 
-def _each(data: Any, function: Callable[[pd.DataFrame], Any]) -> list[Any]:
-    """One pass: a function's result on every partition."""
-    dask = require("dask", "dask")
-    call = dask.delayed(function, pure=False, traverse=False)
-    return list(dask.compute(*map(call, data.to_delayed())))
-
-
 def _survey(
     roles: Mapping[str, Role], exact: set[str], partition: pd.DataFrame
-) -> dict[str, Survey]:
+) -> Surveys:
     surveys = survey(Table(partition).read(roles, exact), roles)
+    return _bounded(surveys), set(surveys)
+
+
+def _join_surveys(parts: Sequence[Surveys]) -> Surveys:
+    found, names = zip(*parts, strict=True)
+    surveys = {
+        name: merge([part[name] for part in found if name in part])
+        for name in set().union(*found)
+    }
+    return _bounded(surveys), set.intersection(*names)
+
+
+def _bounded(surveys: dict[str, Survey]) -> dict[str, Survey]:
     for name, seen in surveys.items():
         if len(seen.counts) > MAX_COLUMNS:  # or the column itself would be sent back
             raise BlogitError(
@@ -207,6 +213,19 @@ def _answer(reader: _Reader, questions: list[Question], partition: Any) -> list[
         ask(cases, scope, *args) if cases.n or ask is _losses else None
         for ask, *args in questions
     ]
+
+
+def _join_answers(questions: list[Question], parts: Sequence[list[Any]]) -> list[Any]:
+    joined: list[Any] = []
+    for (ask, *args), *answers in zip(questions, *parts, strict=True):
+        given = [answer for answer in answers if answer is not None]
+        if not given:
+            joined.append(None)
+        elif ask is _spread:
+            joined.append(pooled(given).condensed(args[1]))
+        else:
+            joined.append(merge(given) if ask is _tally else reduce(add, given))
+    return joined
 
 
 def _losses(cases: Cases, scope: Scope) -> Losses:

@@ -1,14 +1,13 @@
 """How columns are standardised, and which of them carry nothing of their own."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..errors import BlogitError, NotFinite
 from . import kernels
-from .sums import column_sums, distances
 from .sample import Data, Floats, Mask, Sample
+from .sums import column_sums, distances
 
 # Arbitrary fixed numbers. Copies have the same product with them, whatever they are.
 _PROBE = np.random.default_rng(0).standard_normal(8191)
@@ -51,10 +50,15 @@ def measure(
     data: Data, intercept: bool, standardize: bool, forced: tuple[int, ...]
 ) -> tuple[Scaling, Floats]:
     """Find the scaling of the data, and the SD of each column once it is scaled."""
-    nobs, events, probe, parts = data.total(_moments)
-    if not parts:
+    (moments,) = data.total(_moments, not isinstance(data, Sample))
+    nobs, events, probe, sums = (
+        moments.nobs,
+        moments.events,
+        moments.probe,
+        moments.sums,
+    )
+    if not nobs:
         raise BlogitError("There are no rows to fit. Check the data and the weights.")
-    sums = parts[0][2] if len(parts) == 1 else _pooled(parts)
     constant = np.zeros(sums.shape[1], bool)
     if not kernels.summarise(sums, nobs, probe, intercept, constant):
         raise NotFinite(
@@ -68,27 +72,47 @@ def measure(
     return Scaling(nobs, events, center, scale, constant, copies), spread
 
 
-def _moments(sample: Sample) -> tuple[float, float, float, list[Any]]:
+@dataclass(slots=True)
+class _Moments:
+    """`column_sums` of some rows, with their weight, events and sum of the probe."""
+
+    nobs: float
+    events: float
+    probe: float
+    sums: Floats
+
+    def about(self, origin: Floats) -> Floats:
+        """The same sums from another origin."""
+        own, first, second, probed = self.sums
+        gap, nobs = own - origin, self.nobs
+        second = second + gap * (2 * first + nobs * gap)
+        return np.array([origin, first + nobs * gap, second, probed + self.probe * gap])
+
+    def __add__(self, other: "_Moments") -> "_Moments":
+        """Both sets of rows, with their joint mean as the origin."""
+        nobs, start = self.nobs + other.nobs, self.sums[0]
+        with np.errstate(all="ignore"):  # what is not finite is refused later
+            mean = start + (self.sums[1] + other.about(start)[1]) / (nobs or 1)
+            sums = self.about(mean) + other.about(mean)
+        sums[0] = mean
+        return _Moments(
+            nobs, self.events + other.events, self.probe + other.probe, sums
+        )
+
+
+def _moments(sample: Sample, remote: bool) -> tuple[_Moments]:
     weights = sample.frequencies
     n = weights.size
     nobs = float(n if sample.weights is None else weights.sum())
     if nobs == 0:
-        return 0.0, 0.0, 0.0, []
+        return (_Moments(0.0, 0.0, 0.0, np.zeros((4, sample.X.shape[1] + 1))),)
     probe = _PROBE[:n] if n <= _PROBE.size else np.resize(_PROBE, n)
     events, pull = float(weights.dot(sample.y)), float(weights.dot(probe))
-    return nobs, events, pull, [(nobs, pull, column_sums(sample.X, weights, probe))]
-
-
-def _pooled(parts: list[Any]) -> Floats:
-    """Add up the parts' sums, after moving each to the first part's origin."""
-    pooled = np.zeros_like(parts[0][2])
-    pooled[0] = parts[0][2][0]
-    for nobs, probe, (origin, first, second, probed) in parts:
-        gap = origin - pooled[0]
-        pooled[1] += first + nobs * gap
-        pooled[2] += second + gap * (2 * first + nobs * gap)
-        pooled[3] += probed + probe * gap
-    return pooled
+    moments = _Moments(nobs, events, pull, column_sums(sample.X, weights, probe))
+    if remote:  # the origin is a patient's row, which must not leave the worker
+        with np.errstate(all="ignore"):
+            moments.sums = moments.about(moments.sums[0] + moments.sums[1] / nobs)
+    return (moments,)
 
 
 def _copies(
