@@ -1,5 +1,6 @@
 """One refit of the whole procedure, and many of them on joblib's workers."""
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -77,7 +78,7 @@ def _results(
     from joblib import Parallel, delayed, effective_n_jobs
 
     workers = effective_n_jobs(n_jobs)
-    with _pools().limit(limits=1):
+    with _ONE_THREAD:
         if workers == 1:
             yield from (task(study, number) for number in range(count))
             return
@@ -95,13 +96,38 @@ def _batch(
     if isinstance(X, np.ndarray) and not X.flags.aligned:
         # Dask delivers it so. NumPy would copy it for each product, and round apart.
         study = replace(study, sample=replace(study.sample, X=X.copy(order="K")))
-    with _pools().limit(limits=1):
+    with _ONE_THREAD:
         return [task(study, int(number)) for number in numbers]
+
+
+class _OneThread:
+    """Holds BLAS to one thread, which is faster here and sums in the same order.
+
+    The limit is the whole process's, so only the last validation to end lifts it.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _pools().limit(limits=1)
+            self.users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+_ONE_THREAD = _OneThread()
 
 
 @cache
 def _pools() -> Any:
-    """BLAS's thread pools. One thread is faster here, and sums in the same order."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
