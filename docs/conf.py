@@ -1,4 +1,4 @@
-"""The Sphinx site. Pages hold no directives, so that they read well on a git host too."""
+"""The Sphinx site. Pages hold no directives, so they read well on a git host too."""
 
 import re
 from importlib.metadata import version as installed

@@ -1,0 +1,109 @@
+"""
+Selecting markers
+=================
+
+We have 150 patients and 2,000 genes, of which five matter. Which are they, and how well
+will a model of them predict? The data are simulated, so we can check each answer.
+"""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from bayeslasso_logit import blogit
+
+random = np.random.default_rng(0)
+GENES = [f"g{number}" for number in range(1, 2001)]
+EFFECTS = pd.Series({"g1": 2.0, "g2": -1.6, "g3": 1.2, "g4": -0.8, "g5": 0.4})
+
+
+def cohort(size):
+    genes = pd.DataFrame(random.normal(size=(size, len(GENES))), columns=GENES)
+    risk = expit(genes[EFFECTS.index] @ EFFECTS)
+    return genes.assign(relapse=random.random(size) < risk)
+
+
+patients, future = cohort(150), cohort(2000)
+res = blogit("relapse ~ .", patients)
+found = [gene for gene in res.selected if gene in EFFECTS]
+print(f"{len(res.selected)} genes selected; the real ones among them: {found}")
+
+# %%
+# An honest error
+# ---------------
+# Most of the selected genes are noise, and they make the fit look nearly perfect.
+# `validate()` repeats the selection in every refit. Here it also finds that the
+# bootstrap would flatter the model, and turns to cross-validation. We ask for 60 refits
+# to be quick; in a study, keep the default of 200.
+
+checked = res.validate(n=60)
+print(checked)
+
+# %%
+# A common mistake is to screen the genes on all patients, and then validate a model of
+# the survivors. The patients who test each refit have then helped to choose its genes.
+
+strength = patients[GENES].corrwith(patients.relapse).abs()
+screened = blogit("relapse ~ .", patients[["relapse", *strength.nlargest(20).index]])
+
+aucs = pd.DataFrame(
+    {
+        "validated": [
+            checked.table.corrected.auc,
+            screened.validate(n=60).table.corrected.auc,
+        ],
+        "future patients": [
+            res.evaluate(future).estimate.auc,
+            screened.evaluate(future).estimate.auc,
+        ],
+    },
+    index=["all 2,000 genes", "screened to 20 first"],
+)
+print(aucs.round(2))
+
+# %%
+# The first estimate is near the truth, though with so few patients it will often miss
+# by more. The second promises far more than its model delivers. Give `blogit` every
+# candidate.
+#
+# The ROC curve of the patients fitted, on the left, shows why validation is needed. On
+# the right is that of the future patients.
+
+_, (left, right) = plt.subplots(1, 2, figsize=(9, 4.5), layout="constrained")
+res.plot("roc", ax=left)
+res.plot("roc", new=future, ax=right)
+
+# %%
+# Which genes are real?
+# ---------------------
+# One fit's list is a poor guide. Ask instead how often each gene is selected again in
+# the bootstrap samples.
+
+res.plot("stability", top=15)
+
+# %%
+# The three strong genes lead. But the next is noise, and most samples keep it: the
+# bootstrap cannot undo a coincidence in the original patients. The two weak genes are
+# not found at all. A stable gene is a candidate to test in a new cohort, not a finding.
+
+print(checked.selection[EFFECTS.index].round(2).to_string())
+
+# %%
+# A shorter list
+# --------------
+# `method="adaptive"` gives each gene a penalty of its own. It keeps far fewer,
+# though still some noise, and ranks future patients nearly as well.
+
+short = blogit("relapse ~ .", patients, method="adaptive")
+print(short.selected)
+models = {"default": res, "adaptive": short}
+scores = pd.DataFrame({name: m.evaluate(future).estimate for name, m in models.items()})
+print(scores.round(2))
+
+# %%
+# Neither model's risks should be taken at face value. The default's calibration slope
+# is above 1, so its risks are too timid; the adaptive model's is well below 1, so its
+# risks are too extreme. Prefer the default for prediction, and see :doc:`../limits`.
+
+plt.show()
