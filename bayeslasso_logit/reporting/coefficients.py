@@ -49,6 +49,11 @@ def coefficients(model: Model, all: bool = False, level: float = 0.95) -> Coeffi
         absent = np.full(len(columns), np.nan)
         return Coefficients(columns, estimate, absent, absent, absent, absent)
     low, high = posterior.limits(level, columns)
+    if model.prior.kind == "adaptive":
+        # The nulls that it keeps are the extreme ones, which plain limits miss.
+        chosen = solution.penalised[columns] & (estimate != 0)
+        adjusted = 1 - (1 - level) * solution.n_nonzero / solution.penalised.sum()
+        low[chosen], high[chosen] = posterior.limits(adjusted, columns[chosen])
     sd, prob_positive = posterior.sd[columns], posterior.prob_positive[columns]
     return Coefficients(columns, estimate, low, high, sd, prob_positive)
 

@@ -115,11 +115,12 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
 
 def _assessment(model: Model) -> list[str]:
     posterior, validation = model.posterior, model.validation
+    otherwise = "otherwise " * (model.prior.kind == "adaptive")
     return [
         f"No intervals are given. {posterior}"
         if isinstance(posterior, str)
         else f"{interval_method(model)} They were computed by expectation "
-        "propagation, and are not corrected for multiplicity.",
+        f"propagation, and are not {otherwise}corrected for multiplicity.",
         "The model was not validated: its performance is apparent, and optimistic."
         if validation is None
         else validation.description,

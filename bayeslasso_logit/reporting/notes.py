@@ -34,7 +34,9 @@ def _convergence(model: Model) -> Iterable[str]:
     if not model.solution.converged:
         yield (
             f"The fit did not converge in {counted(model.solution.n_iter, 'step')}: do "
-            "not rely on these numbers. Raise max_iter, or look at history."
+            "not rely on these numbers."
+        ) + " Raise max_iter, or look at history." * (
+            model.solution.settings.method != "blogreg"  # which gives its own advice
         )
 
 

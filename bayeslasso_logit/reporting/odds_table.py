@@ -206,5 +206,8 @@ def interval_method(model: Model) -> str:
         return description
     return (
         f"{description} They do not use the adaptive prior, and allow for the "
-        "terms that it set to zero."
+        "terms that it set to zero. Those of selected columns are widened for their "
+        "selection: the tail areas are multiplied by the share selected, "
+        f"{model.solution.n_nonzero:,} of {model.solution.penalised.sum():,} "
+        "(Benjamini and Yekutieli's adjustment)."
     )

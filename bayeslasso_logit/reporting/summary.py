@@ -13,7 +13,7 @@ from .statistics import rows_used, statistics
 TITLE = "Sparse Bayesian logistic regression"
 METHODS = {
     "smooth": "smoothed criterion",
-    "orthant": "smoothed criterion in the maximum-likelihood orthant",
+    "orthant": "smoothed criterion with the signs held (orthant)",
     "blogreg": "BLogReg (Cawley and Talbot)",
     "adaptive": "adaptive sparseness (Figueiredo)",
 }
