@@ -24,7 +24,7 @@ from . import harness
 
 INNER_FOLDS = 5
 COSTS = 10.0 ** np.arange(-4, 2)
-RVM_ROWS = 1000  # its kernel has a column for each row
+RVM_ROWS = 800  # its kernel has a column for each row
 
 
 class Trained(NamedTuple):

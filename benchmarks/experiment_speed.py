@@ -1,5 +1,6 @@
 """How many times faster than BLogReg the default and "orthant" train."""
 
+import time
 from functools import partial
 
 import numpy as np
@@ -20,14 +21,19 @@ TOLERANCES = (1e-6, 1e-3)
 
 def race(sample: Sample, tol: float) -> tuple[list[float], int, bool]:
     """Seconds for BLogReg, the default and "orthant"; BLogReg's moves and its fate."""
-    methods = ("blogreg", "smooth", "orthant")
-    calls = [
-        partial(fit, sample, Settings(m, tol=tol, max_iter=10**6)) for m in methods
-    ]
-    blogreg, *others = (call() for call in calls)
+    times, solutions = [], []
+    for method in ("blogreg", "smooth", "orthant"):
+        settings = Settings(method, tol=tol, max_iter=10**6)
+        start = time.perf_counter()
+        solutions.append(fit(sample, settings))
+        once = time.perf_counter() - start
+        slow = solutions[-1].n_iter > 100_000  # too long for a warm-up to matter
+        times.append(
+            once if slow else harness.seconds(partial(fit, sample, settings), 0.1)
+        )
+    blogreg, *others = solutions
     if not all(solution.converged for solution in others):
         raise SystemExit("A Newton solver did not converge.")
-    times = [harness.seconds(call, 0.1) for call in calls]
     return times, blogreg.n_iter, blogreg.converged
 
 
