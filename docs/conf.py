@@ -1,5 +1,6 @@
 """The Sphinx site. Pages hold no directives, so they read well on a git host too."""
 
+import os
 import re
 from importlib.metadata import version as installed
 from typing import Any
@@ -16,6 +17,8 @@ extensions = [
 exclude_patterns = ["_build", "**/sg_execution_times.rst", "vignettes/index.rst"]
 html_theme = "furo"
 html_show_copyright = False
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
 
 default_role = "code"
 myst_enable_extensions = ["dollarmath"]
@@ -24,6 +27,7 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_rtype = False
 
+os.environ["TQDM_DISABLE"] = "1"  # the gallery would print progress bars as output
 sphinx_gallery_conf = {
     "examples_dirs": "../vignettes",
     "gallery_dirs": "vignettes",
