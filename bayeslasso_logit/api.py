@@ -68,26 +68,26 @@ def blogit(
     Examples
     --------
     >>> from bayeslasso_logit import dataset
-    >>> res = blogit("died ~ age + ejection_fraction + sex", dataset("heart_failure"))
+    >>> res = blogit("died ~ age + ejection_fraction + smoking", dataset("heart_failure"))
     >>> res.selected
     ['age', 'ejection_fraction']
     """
     asked = Settings(method, lam, sigma, standardize, tol, max_iter)
     asked.check()
     caller = sys._getframe(1)
-    spread_out = hasattr(data, "to_delayed")
-    training = (design.build_partitioned if spread_out else design.build)(
-        formula,
-        data,
-        weights=weights,
-        event=event,
-        missing=missing,
-        force=force,
-        context=ChainMap(dict(caller.f_locals), caller.f_globals),
-    )
-    if spread_out:
-        partitions = Partitioned(data[list(training.needed)], training.encode)
-        return _fit(training, partitions, asked)
+    options: dict[str, Any] = {
+        "weights": weights,
+        "event": event,
+        "missing": missing,
+        "force": force,
+        "context": ChainMap(dict(caller.f_locals), caller.f_globals),
+    }
+    if hasattr(type(data), "to_delayed"):
+        spread = design.build_partitioned(formula, data, **options)
+        return _fit(
+            spread, Partitioned(data[list(spread.needed)], spread.encode), asked
+        )
+    training = design.build(formula, data, **options)
     return _fit(training, _sample(training), asked)
 
 

@@ -70,11 +70,13 @@ def steps(label: str, delay: float = 2) -> Iterator[int]:
 
     Most fits take less time than making a bar would.
     """
-    count, start = itertools.count(), time.monotonic()
+    count = itertools.count()
+    yield next(count)  # the first step may compile, which is no long fit
+    start = time.monotonic()
     while time.monotonic() - start < delay:
         yield next(count)
     from tqdm import tqdm
 
     first = next(count)
-    rest = itertools.count(first)
-    yield from tqdm(rest, label, leave=False, mininterval=1, unit=" steps", initial=first)
+    options: dict[str, Any] = {"leave": False, "mininterval": 1, "unit": " steps"}
+    yield from tqdm(itertools.count(first), label, initial=first, **options)

@@ -45,7 +45,7 @@ def simulate(
 
 
 def standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Unit-variance columns without constants and copies, and their positions in X."""
+    """Unit-variance columns without constants and copies, and their places in X."""
     kept = np.flatnonzero(np.ptp(X, axis=0) > 0)
     Z = (X[:, kept] - X[:, kept].mean(0)) / X[:, kept].std(0)
     leading = Z[np.argmax(np.abs(Z) > 1e-3, axis=0), np.arange(len(kept))]
@@ -74,7 +74,7 @@ def outcome(link: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def tall(
     n: int, p: int, seed: int = 0, rare: float = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Correlated columns, a fifth with effects. The share `rare` are rare indicators."""
+    """Correlated columns, a fifth with effects. A share `rare` are rare 0/1."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, p))
     X += 0.5 * rng.standard_normal((n, 1))
@@ -88,7 +88,7 @@ def tall(
 def codes(
     n: int, p: int, density: float, seed: int = 0, skew: float = 0
 ) -> tuple[Any, np.ndarray]:
-    """Sparse indicators, 5% with effects. With `skew`, some codes and patients are busier."""
+    """Sparse indicators, 5% with effects. `skew` makes some codes and rows busier."""
     rng = np.random.default_rng(seed)
     count = round(n * p * density)
     rows, columns = (

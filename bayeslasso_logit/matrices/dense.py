@@ -12,23 +12,24 @@ from .scaling import Scaling
 BLOCK = 2**17  # entries that stay in cache from one product to the next
 
 
-def block(
-    X: Floats, scaling: Scaling, columns: Indices, rows: Indices, factor: Floats
-) -> Floats:
-    """Z[rows, columns] times a factor for each row. Both are in increasing order."""
-    first = int(columns[0] == 0)
-    slopes = columns[first:]
-    by_row = np.zeros((2, rows.size))
-    by_row[1] = factor
-    by_column = np.array([scaling.center[slopes], 1 / scaling.scale[slopes]])
-    X, transposed = kernels.oriented(X)
-    Z = np.empty((rows.size, columns.size), order="F" if transposed else "C")
-    Z[:, 0] = factor
-    if slopes.size and transposed:
-        kernels.gather(X, slopes - 1, rows, by_column, by_row, Z.T, first, 0)
-    elif slopes.size:
-        kernels.gather(X, rows, slopes - 1, by_row, by_column, Z, 0, first)
-    return Z
+def _block(X: Floats, scaling: Scaling, rows: Indices, columns: Indices) -> Floats:
+    """The transpose of Z[rows, columns]."""
+    Zt = np.empty((columns.size, rows.size))
+    kernels.gather(
+        *kernels.oriented(X), rows, columns, scaling.center, scaling.scale, Zt
+    )
+    return Zt
+
+
+def _gram(Zt: Floats, lines: Indices, variance: Floats) -> Floats:
+    """Z′·diag(variance)·Z on the given lines of `Zt`."""
+    if lines.size > 128:
+        root = Zt[lines]
+        root *= np.sqrt(variance)
+        return root @ root.T
+    hessian = np.zeros((lines.size, lines.size))
+    kernels.gram(Zt, lines, variance, np.empty((3, 520)), hessian)
+    return hessian
 
 
 class Small(InMemory):
@@ -36,18 +37,15 @@ class Small(InMemory):
 
     def __init__(self, sample: Sample, scaling: Scaling) -> None:
         super().__init__(sample, scaling)
-        self.Zt = np.empty((scaling.scale.size, self.rows))
-        X, transposed = kernels.oriented(self.X)
-        kernels.standardise(X, transposed, scaling.center, scaling.scale, self.Zt)
+        columns = np.arange(scaling.scale.size)
+        self.Zt = _block(self.X, scaling, np.arange(self.rows), columns)
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         residual = w.dot(self.Zt)
         return self.to_residual(residual), self.Zt.dot(residual)
 
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
-        hessian = np.empty((columns.size, columns.size))
-        kernels.gram(self.Zt, columns, self.variance, hessian)
-        return hessian
+        return _gram(self.Zt, columns, self.variance)
 
 
 class Dense(InMemory):
@@ -57,7 +55,8 @@ class Dense(InMemory):
         super().__init__(sample, scaling)
         p = self.X.shape[1]
         self.step = max(BLOCK // p, 256 if self.X.flags.c_contiguous else 4096)
-        self.far = bool(scaling.far.any())
+        self.far = bool(np.count_nonzero(scaling.far))
+        self.nullity: dict[bytes, int] = {}  # of the exact Hessian, by its columns
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         center, scale = self.scaling.center, self.scaling.scale
@@ -80,21 +79,21 @@ class Dense(InMemory):
 
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
         if rows is not None and 2 * rows <= self.rows:
-            estimate = self._gram(columns, *self._important(rows))
-            if _has_full_rank(
-                estimate
-            ):  # or else the draw may have missed a rare level
+            estimate = self._summed(columns, *self._important(rows))
+            # A draw that misses a rare level has no curvature along it.
+            if _nullity(estimate) <= self.nullity.get(columns.tobytes(), 0):
                 return estimate
-        return self._gram(columns, np.arange(self.rows), self.variance)
+            exact = self.hessian(columns)
+            self.nullity[columns.tobytes()] = _nullity(exact)
+            return exact
+        return self._summed(columns, np.arange(self.rows), self.variance)
 
-    def _gram(self, columns: Indices, chosen: Indices, variance: Floats) -> Floats:
-        root = np.sqrt(variance)
-        hessian = np.zeros((columns.size, columns.size))
-        step = max(BLOCK // columns.size, 512) + 8  # a power of two thrashes the cache
-        for start in range(0, chosen.size, step):
-            part = slice(start, start + step)
-            Z = block(self.X, self.scaling, columns, chosen[part], root[part])
-            hessian += Z.T @ Z
+    def _summed(self, columns: Indices, rows: Indices, variance: Floats) -> Floats:
+        hessian, lines = np.zeros((columns.size, columns.size)), np.arange(columns.size)
+        for start in range(0, rows.size, 1040):
+            part = slice(start, start + 1040)
+            Zt = _block(self.X, self.scaling, rows[part], columns)
+            hessian += _gram(Zt, lines, variance[part])
         return hessian
 
     def _important(self, count: int) -> tuple[Indices, Floats]:
@@ -116,9 +115,11 @@ class Dense(InMemory):
         return norms
 
 
-def _has_full_rank(hessian: Floats) -> bool:
+def _nullity(hessian: Floats) -> int:
+    """How many columns depend on those before them."""
+    ridge = 1e-13 * hessian.diagonal()
     try:
-        pivots = np.linalg.cholesky(hessian).diagonal() ** 2
+        pivots = np.linalg.cholesky(hessian + np.diag(ridge)).diagonal() ** 2
     except np.linalg.LinAlgError:
-        return False
-    return bool((pivots > 1e-11 * hessian.diagonal()).all())
+        return len(hessian)
+    return int(np.count_nonzero(pivots < 1e3 * ridge))

@@ -16,16 +16,21 @@ _EXP = tuple(1 / math.factorial(k) for k in range(14, -1, -1))
 _ATANH = tuple(1 / k for k in range(29, 0, -2))
 
 
-def frozen(array: Any) -> Any:
+def _frozen(array: Any) -> Any:
     """A read-only view: numba would compile again for each writeability."""
     view = array.view()
     view.setflags(False)
     return view
 
 
+def compressed(X: Any) -> tuple[Floats, Any, Any]:
+    """The values, indices and starts of a CSR or CSC matrix, for a kernel."""
+    return _frozen(X.data), _frozen(X.indices), _frozen(X.indptr)
+
+
 def oriented(X: Floats) -> tuple[Floats, bool]:
     """A contiguous matrix as the kernels take it, and whether that is transposed."""
-    return (frozen(X), False) if X.flags.c_contiguous else (frozen(X.T), True)
+    return (_frozen(X), False) if X.flags.c_contiguous else (_frozen(X.T), True)
 
 
 @lean_kernel
@@ -164,78 +169,83 @@ def row_norms(
 @lean_kernel
 def gather(
     X: Floats,
-    lines: Indices,
-    places: Indices,
-    by_line: Floats,
-    by_place: Floats,
+    transposed: bool,
+    rows: Indices,
+    columns: Indices,
+    center: Floats,
+    scale: Floats,
+    Zt: Floats,
+) -> None:
+    """Fill `Zt` with the transpose of Z[rows, columns], Z = [1, (X − center)/scale]."""
+    tile = rows.size if transposed else 32  # rows that stay in cache across the columns
+    for start in range(0, rows.size, tile):
+        some = rows[start : start + tile]
+        for a in range(columns.size):
+            line, j = Zt[a][start:], np.uint64(columns[a] - 1)
+            middle, inverse = center[columns[a]], 1.0 / scale[columns[a]]
+            for m in range(some.size):
+                i = np.uint64(some[m])
+                x = 1.0 if columns[a] == 0 else X[j, i] if transposed else X[i, j]
+                line[m] = (x - middle) * inverse
+
+
+@lean_kernel
+def gram(
+    Zt: Floats, lines: Indices, variance: Floats, work: Floats, out: Floats
+) -> None:
+    """Add Z′·diag(variance)·Z on the given lines of `Zt` to `out`, 3 × 3 at a time.
+
+    On few columns this beats BLAS, which must first copy and scale them. `work` is
+    three lines of scratch, as long as the runs of rows that should stay in cache.
+    """
+    last = lines.size - 1
+    for start in range(0, variance.size, work.shape[1]):
+        v = variance[start : start + work.shape[1]]
+        for a in range(0, last + 1, 3):
+            for m in range(3):
+                line = Zt[lines[min(a + m, last)], start:]
+                for i in range(v.size):
+                    work[m, i] = line[i] * v[i]
+            for b in range(0, a + 1, 3):
+                r = Zt[lines[b], start:]
+                s = Zt[lines[min(b + 1, last)], start:]
+                t = Zt[lines[min(b + 2, last)], start:]
+                xr = xs = xt = yr = ys = yt = zr = zs = zt = 0.0
+                for i in range(v.size):
+                    x, y, z = work[0, i], work[1, i], work[2, i]
+                    ri, si, ti = r[i], s[i], t[i]
+                    xr, xs, xt = xr + x * ri, xs + x * si, xt + x * ti
+                    yr, ys, yt = yr + y * ri, ys + y * si, yt + y * ti
+                    zr, zs, zt = zr + z * ri, zs + z * si, zt + z * ti
+                sums = (xr, xs, xt, yr, ys, yt, zr, zs, zt)
+                for m in range(9):
+                    j, k = a + m // 3, b + m % 3
+                    if k <= j <= last:
+                        out[j, k] = out[k, j] = out[j, k] + sums[m]
+
+
+@lean_kernel
+def sparse_gram(
+    values: Floats,
+    indices: Any,
+    starts: Any,
+    place: Indices,
+    variance: Floats,
+    work: Floats,
     out: Floats,
-    down: int,
-    across: int,
 ) -> None:
-    """Fill out[down:, across:] with X[lines, places], less two centres and times two factors.
+    """Add X′·diag(variance)·X to `out`, for a CSR matrix with a column of ones.
 
-    `by_line` and `by_place` each hold a row of centres and a row of factors.
+    `place` is each column's line of `out`, or 0 to skip it; line 0 is for the ones.
+    Each product goes to one side of the diagonal, and `work` is two lines of scratch.
     """
-    for a in range(lines.size):
-        line, center, factor = X[lines[a]], by_line[0, a], by_line[1, a]
-        target = out[down + a][across:]
-        if places[-1] - places[0] == places.size - 1:  # a run, which vectorises
-            run = line[places[0] :]
-            for b in range(places.size):
-                target[b] = (run[b] - center - by_place[0, b]) * factor * by_place[1, b]
-        else:
-            for b in range(places.size):
-                value = line[np.uint64(places[b])]
-                target[b] = (value - center - by_place[0, b]) * factor * by_place[1, b]
-
-
-@lean_kernel
-def gram(Zt: Floats, columns: Indices, variance: Floats, out: Floats) -> None:
-    """Fill `out` with Z′·diag(variance)·Z on the columns, 2 × 4 entries at a time.
-
-    On few columns this beats BLAS, which must first copy and scale them.
-    """
-    last = columns.size - 1
-    for a in range(0, last + 1, 2):
-        a1 = min(a + 1, last)
-        p, q = columns[a], columns[a1]
-        for b in range(0, a1 + 1, 4):
-            b1, b2, b3 = min(b + 1, last), min(b + 2, last), min(b + 3, last)
-            r, s, t, u = (
-                Zt[columns[b]],
-                Zt[columns[b1]],
-                Zt[columns[b2]],
-                Zt[columns[b3]],
-            )
-            xr = xs = xt = xu = yr = ys = yt = yu = 0.0
-            for i in range(variance.size):
-                x, y = Zt[p, i] * variance[i], Zt[q, i] * variance[i]
-                xr, xs, xt, xu = (
-                    xr + x * r[i],
-                    xs + x * s[i],
-                    xt + x * t[i],
-                    xu + x * u[i],
-                )
-                yr, ys, yt, yu = (
-                    yr + y * r[i],
-                    ys + y * s[i],
-                    yt + y * t[i],
-                    yu + y * u[i],
-                )
-            out[a, b], out[a, b1], out[a, b2], out[a, b3] = xr, xs, xt, xu
-            out[a1, b], out[a1, b1], out[a1, b2], out[a1, b3] = yr, ys, yt, yu
-    for a in range(last + 1):
-        for b in range(a):
-            out[b, a] = out[a, b]
-
-
-@lean_kernel
-def standardise(
-    X: Floats, transposed: bool, center: Floats, scale: Floats, Zt: Floats
-) -> None:
-    """Fill `Zt` with the transpose of [1, (X − center)/scale]."""
-    for j in range(Zt.shape[0]):
-        middle, inverse = center[j], 1.0 / scale[j]
-        for i in range(Zt.shape[1]):
-            x = 1.0 if j == 0 else X[j - 1, i] if transposed else X[i, j - 1]
-            Zt[j, i] = (x - middle) * inverse
+    for i in range(variance.size):
+        work[0, 0], work[1, 0], count = 0.0, 1.0, 1
+        for m in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            line = place[np.uint64(indices[m])]
+            work[0, count], work[1, count] = line, values[m]
+            count += line > 0
+        for a in range(count):
+            row, weighted = out[np.uint64(work[0, a])], variance[i] * work[1, a]
+            for b in range(a + 1):
+                row[np.uint64(work[0, b])] += weighted * work[1, b]

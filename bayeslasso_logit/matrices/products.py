@@ -8,8 +8,6 @@ from .sample import Data, Floats, Indices, Sample
 from .scaling import Scaling
 from .sparse import Sparse
 
-SMALL = 2**17  # entries
-
 
 def likelihood_of(data: Data, scaling: Scaling) -> Likelihood:
     """The likelihood of the data, in the form that suits how they are stored."""
@@ -18,7 +16,9 @@ def likelihood_of(data: Data, scaling: Scaling) -> Likelihood:
     if not isinstance(data.X, np.ndarray):
         return Sparse(data, scaling)
     n, p = data.X.shape
-    return (Small if n * p <= SMALL and p < 4 * n else Dense)(data, scaling)
+    # A copy pays while it stays in cache and an exact Hessian is quick, unless wide.
+    small = n * p <= 2**21 and n * p * p <= 4e7 and p < 4 * n
+    return (Small if small else Dense)(data, scaling)
 
 
 def standardised(sample: Sample, scaling: Scaling, columns: Indices) -> Floats:

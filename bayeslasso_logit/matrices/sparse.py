@@ -1,10 +1,13 @@
 """The likelihood of a SciPy sparse matrix, which is never centred or made dense."""
 
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from . import kernels
 from .likelihood import InMemory
 from .sample import Floats, Indices, Sample
 from .scaling import Scaling
@@ -20,26 +23,33 @@ class Sparse(InMemory):
             ones = sparse.csr_array(np.ones((self.rows, 1)))
             self.X = self.X - ones @ sparse.csr_array(shift[None, 1:])
             self.scaling = replace(scaling, center=scaling.center - shift)
+        self.Xt = self.X.T
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         coef = self.scaling.to_data_units(w)
         residual = self.X @ coef[1:] + coef[0]
         loss = self.to_residual(residual)
-        gradient = np.append(residual.sum(), self.X.T @ residual)
+        gradient = np.append(residual.sum(), self.Xt @ residual)
         gradient -= gradient[0] * self.scaling.center
         return loss, gradient / self.scaling.scale
 
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
-        slopes = columns > 0
-        X = self.X[:, columns[slopes] - 1]
-        weighted = X.multiply(self.variance[:, None]).tocsc()
-        raw = np.zeros((columns.size, columns.size))
-        raw[np.ix_(slopes, slopes)] = (X.T @ weighted).toarray()
-        total = self.variance.sum()
-        sums = np.full(columns.size, total)
-        sums[slopes] = X.T @ self.variance
-        raw[~slopes], raw[:, ~slopes] = sums, sums[:, None]
-        center, scale = self.scaling.center[columns], self.scaling.scale[columns]
-        cross = np.outer(center, sums - total * center / 2)
+        slopes = columns[columns > 0]
+        place = np.zeros(self.X.shape[1], np.intp)
+        place[slopes - 1] = np.arange(1, slopes.size + 1)
+        raw, work = np.zeros((slopes.size + 1,) * 2), np.empty((2, slopes.size + 2))
+        kernels.sparse_gram(
+            *kernels.compressed(self._by_rows), place, self.variance, work, raw
+        )
+        raw += raw.T - np.diag(raw.diagonal())
+        lines = np.append(0, slopes)
+        center, scale = self.scaling.center[lines], self.scaling.scale[lines]
+        cross = np.outer(center, raw[0] - raw[0, 0] * center / 2)
         hessian: Floats = (raw - cross - cross.T) / np.outer(scale, scale)
-        return hessian
+        return hessian if columns[0] == 0 else hessian[1:, 1:].copy()
+
+    @cached_property
+    def _by_rows(self) -> Any:
+        X = self.X.tocsr()
+        X.sum_duplicates()
+        return X

@@ -19,8 +19,7 @@ def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:
         sums[0, 1:] = X[weights.argmax()]
         kernels.dense_sums(*kernels.oriented(X), weights, probe, sums)
         return sums
-    arrays = map(kernels.frozen, (X.data, X.indices, X.indptr))
-    kernels.sparse_sums(*arrays, X.format == "csc", weights, probe, sums)
+    kernels.sparse_sums(*kernels.compressed(X), X.format == "csc", weights, probe, sums)
     with np.errstate(over="ignore"):
         far = (sums[1] ** 2 > (1 - 1e-5) * weights.sum() * sums[2]).nonzero()[0]
     if far.size:  # these have next to no zeros

@@ -125,7 +125,7 @@ def follow(
     reach: float,
     settled: float,
     caution: float,
-    scan: bool,
+    most: int,
     active: Indices,
     space: Floats,
     target: Floats,
@@ -134,14 +134,15 @@ def follow(
 
     The minimiser is piecewise linear in the gradient and in λ, so it is followed
     exactly from kink to kink: from `w` to the minimiser at λ = `origin`; up while
-    N̂ > λR; then down to the first root or, with `scan`, the lowest. λ changes by
-    no more than the factor `reach`, and goes that far down if a root lies beyond.
-    It stays put unless the first leg's Newton decrement is under `settled`.
+    N̂ > λR; then down to the first root or, scanning on while at most `most` columns
+    are active, the lowest. λ changes by no more than the factor `reach`, and goes
+    that far down if a root lies beyond. It stays put unless the first leg's Newton
+    decrement is under `settled`.
 
     `active` and `space`, of k and (k + 9) × k entries, are scratch. Puts the weights
     in `target`, and returns λ and that decrement.
     """
-    k = columns.size
+    k, scan = columns.size, most > 0
     x, limit, sign, pull, error = space[0], space[1], space[2], space[3], space[4]
     rate, drift, half, step, factor = space[5], space[6], space[7], space[8], space[9:]
     count, known, none = k - k, k - k, k - k - 1  # literals would compile twice
@@ -225,6 +226,8 @@ def follow(
             found = origin / reach if leg == _BEYOND else lam
             for j in range(k):
                 target[columns[j]] = limit[j] if leg == _BEYOND else x[j]
+        if leg >= _DOWN and below and count > most:
+            break
         if kink >= 0 or (crossed and scan and leg == _DOWN):
             continue
 

@@ -30,7 +30,7 @@ class LimitedMemory:
     def propose(
         self, point: Point, lam: float, search: Search, damping: float
     ) -> tuple[Floats, float, float]:
-        """The model's weights and λ, and its Newton decrement, as `Quadratic` has it."""
+        """The model's weights and λ, and its Newton decrement. See `Quadratic`."""
         self._learn(point)
         self.damped = self.diagonal + damping * self.problem.spread**2
         found = lam

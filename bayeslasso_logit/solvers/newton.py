@@ -42,32 +42,33 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
         if point.w.size > MANY:
             kind = _kind_of_model(problem, point, step, taken, type(model))
             model = model if isinstance(model, kind) else kind(problem)
-            if integrate and kind is LimitedMemory and not step.n_nonzero + taken:
-                # So many columns leave one root. Start where noise is kept out.
-                lam = max(lam, problem.unit * math.sqrt(problem.information))
-        damping = (
-            distrust * step.violation * (lam or 1e-3 * problem.unit) / problem.unit
+        # A damped Hessian cannot be trusted to scan, so λ waits for it to recover.
+        waiting = distrust > 0 and isinstance(model, Quadratic)
+        breach = step.violation * (lam or 1e-3 * problem.unit)
+        target, proposed, decrement = model.propose(
+            point, lam, HOLD if waiting else search, distrust * breach / problem.unit
         )
-        allowed = HOLD if distrust else search
-        target, proposed, decrement = model.propose(point, lam, allowed, damping)
-        if taken == step.n_nonzero == 0:
-            target += (
-                _boost(problem, decrement) * (target - point.w) * problem.penalised
-            )
-        if distrust:  # the model had no say in λ
+        if taken == step.n_nonzero == 0:  # the penalised weights were all zero
+            target[problem.penalised] *= _boost(problem, decrement)
+        if waiting:
             pass
         elif search is HOLD and integrate:
             search = APPROACH
         elif search is APPROACH:
             near = decrement < 1 and abs(proposed - lam) < 0.1 * lam
             search = SCAN if near or len(history) > 15 else APPROACH
-        elif search is SCAN and decrement < SCAN.settled and proposed > 0.98 * lam:
+        elif (
+            search is SCAN
+            and proposed > (0.98 if decrement < SCAN.settled else 1) * lam
+        ):
             search = FINISH
             if not probed and (deep := _hiding_place(problem, point, step)):
                 search, probed, lam = SCAN, True, deep
                 continue
         lam = proposed
-        point, step, cuts = _line_search(problem, point, step.l1_norm, target, lam)
+        point, step, cuts = _line_search(
+            problem, point, step.l1_norm, target, lam, decrement
+        )
         history.append(step)
         distrust = _revised(distrust, cuts, step)
     return Estimate(point, converged, history)
@@ -81,16 +82,15 @@ def _revised(distrust: float, cuts: int, step: Step) -> float:
 
 
 def _boost(problem: Problem, decrement: float) -> float:
-    """How much to lengthen the first step, which is least squares.
+    """What to multiply the slopes of the first step by, which is least squares.
 
     Discriminant analysis divides its slopes by 1 − R², and comes much closer, unless
     events are rare or R² is overfitted.
     """
     nobs = problem.scaling.nobs
     if problem.information < 0.15 * nobs or problem.free.size > nobs:
-        return 0.0
-    explained = min(decrement / nobs, 2 / 3)
-    return explained / (1 - explained)
+        return 1.0
+    return 1 / (1 - min(decrement / nobs, 2 / 3))
 
 
 def _kind_of_model(
@@ -100,7 +100,7 @@ def _kind_of_model(
     active = step.n_nonzero
     if not active:  # those that stand out from the noise; N̂ = λR is under L/2
         least = max(step.lam, 2 * problem.unit * math.sqrt(problem.information))
-        active = min(np.count_nonzero(abs(point.gradient) > least), int(step.loss / 2))
+        active = int(min((abs(point.gradient) > least).sum(), step.loss / 2))
     many = active > (MANY / 2 if present is LimitedMemory else MANY)
     stalled = taken >= 100 and active < 3 * MANY
     in_memory = problem.likelihood.rows > 0
@@ -129,20 +129,27 @@ def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
 
 
 def _line_search(
-    problem: Problem, point: Point, l1_norm: float, target: Floats, lam: float
+    problem: Problem,
+    point: Point,
+    l1_norm: float,
+    target: Floats,
+    lam: float,
+    decrement: float,
 ) -> tuple[Point, Step, int]:
     """Shorten the step until L + λR falls by a fair share of what its slope promises.
 
     Also returns how often it was shortened.
     """
     before = point.loss + lam * l1_norm
-    rounding = 1e-11 * before + 1e-2 * abs(point.w).dot(problem.slack)
     for cuts in range(60):
         trial = problem.at(target)
         step = problem.survey(trial, lam)
+        change = trial.loss + lam * step.l1_norm - before
+        if change <= -0.1 * decrement:  # the usual case, and the cheapest to see
+            return trial, step, cuts
         move = target - point.w
         promised = min(point.gradient.dot(move) + lam * (step.l1_norm - l1_norm), 0)
-        change = trial.loss + lam * step.l1_norm - before
+        rounding = 1e-11 * before + 1e-2 * abs(point.w).dot(problem.slack)
         if change <= 1e-4 * promised + rounding:
             return trial, step, cuts
         # Go to the least of a parabola; L cannot fall by more than there is of it.

@@ -9,6 +9,7 @@ from . import kernels
 from .criterion import Point, Problem
 
 FEW = 32  # so few columns are all kept in the working set
+MOST_SCANNED = 900  # columns. So many leave one root, or a few close together
 CHEAP = 3e6  # a Hessian of so few products costs less than the steps that it saves
 
 
@@ -47,6 +48,14 @@ class Quadratic:
         """
         self._refresh(point, lam, search)
         k, target = self.columns.size, np.zeros(point.w.size)
+        reach, settled, caution, scan = search
+        most = k * scan
+        if caution and not self.everything:
+            active = int(np.count_nonzero(point.w))
+            # Many weights that each explain little leave L close to quadratic.
+            caution *= min(0.2 + 4 * active / point.loss, 1.0)
+            if scan and k < np.count_nonzero(self.usable):
+                most = (active + k) // 2  # further on, absent columns would count too
         hessian = self.hessian
         if damping:
             hessian = hessian + np.diag(
@@ -60,13 +69,19 @@ class Quadratic:
             self.problem.penalised,
             lam,
             self.problem.sigma,
-            *search,
+            reach,
+            settled,
+            caution,
+            most if k <= MOST_SCANNED else 0,
             np.empty(k, np.intp),
             np.empty((k + 9, k)),
             target,
         )
         if not decrement < 1e100 and not damping:  # the Hessian has all but vanished
             return self.propose(point, lam, search, 1e-6)
+        if found < lam / 2 and not self._covers(point, lam):
+            # Columns are still waiting to join, and may well put the root higher.
+            return self.propose(point, lam, search._replace(settled=0.0), damping)
         return target, found, decrement
 
     def _refresh(self, point: Point, lam: float, search: Search) -> None:
@@ -118,7 +133,7 @@ class Quadratic:
         if tall and pull.size <= 8 * FEW:
             return self.usable.nonzero()[0]
         waiting = ((self.usable ^ chosen) & (pull >= least)).nonzero()[0]
-        room = max(FEW, np.count_nonzero(chosen))
+        room = max(FEW, int(np.count_nonzero(chosen)))
         if waiting.size > room:
             waiting = waiting[pull[waiting].argpartition(-room)[-room:]]
         chosen[waiting] = True

@@ -1,5 +1,7 @@
 """The default estimator, and the lasso at a fixed λ: their special cases and start."""
 
+import math
+
 import numpy as np
 
 from . import newton
@@ -16,7 +18,9 @@ def solve(problem: Problem, base: Point, point: Point, lam: float | None) -> Est
         return unpenalised(problem, problem.free, base)
     if lam is not None:
         return newton.solve(problem, point, float(lam), integrate=False)
-    first = min(3 * problem.unit, lam_max / 4)
+    # λ is near 3 on most data. Among many columns it must keep out more of the noise.
+    usual = math.sqrt(problem.information) if base.w.size > newton.MANY else 0
+    first = min(max(usual, 3) * problem.unit, lam_max / 4)
     estimate = newton.solve(problem, point, first, integrate=True)
     if estimate.converged and estimate.history[-1].n_hat < 0.5:
         empty = unpenalised(problem, problem.free, base)

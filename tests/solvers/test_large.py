@@ -25,12 +25,12 @@ def test_tall_data_are_fitted_without_a_copy(rare, order):
     assert peak < X.nbytes / 2
 
 
-@pytest.mark.parametrize("skew", [0, 1.5])
-def test_many_active_sparse_columns(skew):
-    X, y = problems.codes(6000, 1600 if not skew else 2400, 0.015, skew=skew)
+@pytest.mark.parametrize(("p", "skew"), [(1600, 0), (2400, 1), (2400, 1.5)])
+def test_many_active_sparse_columns(p, skew):
+    X, y = problems.codes(6000, p, 0.015, skew=skew)
     res, dense = fit_matrix(X, y), X.toarray()
-    assert res.n_nonzero > 400
-    assert res.n_iter < 100
+    assert res.n_nonzero > (400 if skew < 1.5 else 200)
+    assert res.n_iter < 60
     assert_default_estimate(dense, y, res)
     columns = np.random.default_rng(0).permutation(X.shape[1])
     for same in (dense, X.tocsr()[:, columns]):
