@@ -68,9 +68,9 @@ def blogit(
     Examples
     --------
     >>> from bayeslasso_logit import dataset
-    >>> res = blogit("died ~ age + ejection_fraction + smoking", dataset("heart_failure"))
-    >>> res.selected
-    ['age', 'ejection_fraction']
+    >>> res = blogit("died ~ .", dataset("heart_failure"))
+    >>> res.n_nonzero, round(res.lam, 2)
+    (9, 3.17)
     """
     asked = Settings(method, lam, sigma, standardize, tol, max_iter)
     asked.check()
