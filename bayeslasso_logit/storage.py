@@ -14,6 +14,7 @@ from .design import Attrition, Design
 from .errors import BlogitError
 from .matrices import Scaling
 from .posterior import Posterior, Separation
+from .posterior.packing import pack, unpack
 from .reporting.collinearity import Collinearity
 from .reporting.files import as_path, write_atomically
 from .reporting.model import Model
@@ -24,6 +25,7 @@ from .validation import Validation
 FORMAT, VERSION = "bayeslasso_logit model", 1
 MAX_BYTES = 2**30
 _NOT_FINITE = "$float"  # JSON has no inf or NaN, so {"$float": "inf"} stands for one
+_OPENING, _CLOSING = b'"model":', b"}\n"
 
 
 def write(model: Model, path: object) -> None:
@@ -32,19 +34,19 @@ def write(model: Model, path: object) -> None:
     body = _text(
         {
             "design": model.design.to_dict(),
-            "solution": _as_dict(model.solution),
-            "attrition": asdict(model.attrition),
+            "solution": _plain(_as_dict(model.solution)),
+            "attrition": _plain(asdict(model.attrition)),
             "posterior": posterior
             if isinstance(posterior, str)
-            else posterior.to_dict(),
+            else _plain(posterior.to_dict()),
             "separation": model.separation.to_dict(),
-            "apparent": model.apparent,
-            "collinearity": model.collinearity._asdict(),
-            "validation": None if validation is None else validation.to_dict(),
+            "apparent": _plain(model.apparent),
+            "collinearity": _plain(model.collinearity._asdict()),
+            "validation": None if validation is None else _plain(validation.to_dict()),
         }
     )
-    head = f'"format":"{FORMAT}","version":{VERSION},"sha256":"{_digest(body)}"'
-    content = f'{{{head},"model":{body}}}\n'.encode()
+    head = f'{{"format":"{FORMAT}","version":{VERSION},"sha256":"{_digest(body)}",'
+    content = b"".join([head.encode(), _OPENING, body, _CLOSING])
     _check_size(target, len(content))
     write_atomically(target, content)
 
@@ -60,9 +62,7 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
             f"Cannot read {source}: {error.strerror}. Name a file that save() wrote."
         ) from error
     try:
-        return _model(
-            _checked(source, json.loads(content, object_hook=_float)), functions
-        )
+        return _model(_checked(source, content), functions)
     except BlogitError:
         raise
     except (
@@ -96,8 +96,9 @@ def _check_size(path: Path, size: int) -> None:
         )
 
 
-def _checked(source: Path, file: Any) -> dict[str, Any]:
+def _checked(source: Path, content: bytes) -> dict[str, Any]:
     """The contents of a file of our format and version that nothing has changed."""
+    file = json.loads(content, object_hook=_float)
     if not isinstance(file, dict) or file.get("format") != FORMAT:
         raise BlogitError(
             f"{source} is JSON, but not a saved model. Name a file that save() wrote."
@@ -110,7 +111,12 @@ def _checked(source: Path, file: Any) -> dict[str, Any]:
     if file["version"] != VERSION:
         raise ValueError(f"there is no format version {file['version']}")
     # One changed digit would otherwise give wrong risks in silence.
-    if file["sha256"] != _digest(_text(file["model"])):
+    as_written = memoryview(content)[
+        content.find(_OPENING) + len(_OPENING) : -len(_CLOSING)
+    ]
+    if file["sha256"] != _digest(as_written) and (
+        file["sha256"] != _digest(_text(_plain(file["model"])))  # laid out afresh
+    ):
         raise BlogitError(
             f"{source} is damaged or was edited: it does not match its checksum. Use "
             "another copy, or fit the model and save it again."
@@ -120,7 +126,7 @@ def _checked(source: Path, file: Any) -> dict[str, Any]:
 
 def _model(saved: dict[str, Any], functions: Any) -> Model:
     design = Design.from_dict(saved["design"], functions)
-    solution = _solution(saved["solution"], len(design.columns))
+    solution = _solution(saved["solution"], design.size)
     model = Model(design, solution, Attrition(**saved["attrition"]))
     posterior = saved["posterior"]
     model.posterior = (
@@ -139,25 +145,46 @@ def _as_dict(solution: Solution) -> dict[str, Any]:
     def shallow(record: Any) -> dict[str, Any]:
         return {field.name: getattr(record, field.name) for field in fields(record)}
 
-    scaling = shallow(solution.scaling) | {"copies": [*solution.scaling.copies.items()]}
-    return shallow(solution) | {
+    # Printing a number is slow, so nothing is written out for a column set to zero.
+    scaling = solution.scaling
+    used = np.flatnonzero((solution.coef != 0) | (solution.coef_std != 0))
+    saved = shallow(solution)
+    del saved["penalised"]
+    return saved | {
         "settings": shallow(solution.settings),
-        "scaling": scaling,
+        "scaling": shallow(scaling)
+        | {
+            "center": pack(scaling.center),
+            "scale": pack(scaling.scale),
+            "constant": np.flatnonzero(scaling.constant),
+            "copies": [*scaling.copies.items()],
+        },
+        "columns": used,
+        "coef": solution.coef[used],
+        "coef_std": solution.coef_std[used],
+        "free": np.flatnonzero(solution.free),
+        "unpenalised": np.flatnonzero(~solution.penalised),
     }
 
 
 def _solution(saved: dict[str, Any], size: int) -> Solution:
-    def arrays(record: dict[str, Any], **kinds: type) -> dict[str, Any]:
-        return record | {
-            name: np.asarray_chkfinite(record[name], kind).reshape(size)
-            for name, kind in kinds.items()
-        }
+    def spread(columns: list[int], values: Any, kind: type) -> Any:
+        array: Any = np.zeros(size, kind)
+        array[columns] = np.asarray_chkfinite(values, kind)
+        return array
 
-    scaling = arrays(saved["scaling"], center=float, scale=float, constant=bool)
+    scaling, solution = dict(saved["scaling"]), dict(saved)
+    for name in ("center", "scale"):
+        scaling[name] = np.asarray_chkfinite(unpack(scaling[name], size), float)
+    scaling["constant"] = spread(scaling["constant"], True, bool)
     scaling["copies"] = dict(scaling["copies"])
     settings = saved["settings"] | {"forced": tuple(saved["settings"]["forced"])}
-    solution = arrays(saved, coef=float, coef_std=float, free=bool, penalised=bool)
+    used = solution.pop("columns")
     solution.update(
+        coef=spread(used, saved["coef"], float),
+        coef_std=spread(used, saved["coef_std"], float),
+        free=spread(saved["free"], True, bool),
+        penalised=~spread(solution.pop("unpenalised"), True, bool),
         settings=Settings(**settings),
         scaling=Scaling(**scaling),
         history=tuple(Step(*step) for step in saved["history"]),
@@ -166,12 +193,12 @@ def _solution(saved: dict[str, Any], size: int) -> Solution:
     return Solution(**solution)
 
 
-def _text(value: Any) -> str:
-    return json.dumps(_plain(value), allow_nan=False, separators=(",", ":"))
+def _text(value: Any) -> bytes:
+    return json.dumps(value, allow_nan=False, separators=(",", ":")).encode()
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def _digest(text: bytes | memoryview) -> str:
+    return hashlib.sha256(text).hexdigest()
 
 
 def _plain(value: Any) -> Any:
@@ -182,9 +209,9 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return (
-        _plain(value.tolist()) if isinstance(value, np.ndarray | np.generic) else value
-    )
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    return value
 
 
 def _float(mapping: dict[str, Any]) -> Any:

@@ -142,6 +142,10 @@ class ArrayDesign(Design):
         names = ("`Intercept`" if v == "Intercept" else v for v in self.variables)
         return ("Intercept", *names)
 
+    @property
+    def size(self) -> int:
+        return self.width + 1
+
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         return tuple(
@@ -152,6 +156,20 @@ class ArrayDesign(Design):
     @property
     def offset_expression(self) -> str | None:
         return "offset" if self.has_offset else None
+
+    def link(self, new: Any, coef: Floats) -> tuple[Floats, pd.Index]:
+        # A product with the whole matrix costs less than picking out most columns.
+        whole = sparse.issparse(new) or (
+            type(new) is np.ndarray and 16 * np.count_nonzero(coef) > self.width
+        )
+        fits = whole and new.shape[1:] == (self.width,) and new.dtype == np.float64
+        if fits and not self.has_offset:
+            with np.errstate(all="ignore"):
+                link = new @ coef[1:]
+                link += coef[0]
+                if np.isfinite(link.sum()):
+                    return link, pd.RangeIndex(len(link))
+        return super().link(new, coef)
 
     def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
         if not _has_names(new):

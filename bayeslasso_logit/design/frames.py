@@ -80,6 +80,14 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def _tidied(keys: list[Any]) -> list[str]:
+    """Column names as tidy text. Thousands are checked at once, as one line."""
+    names = keys if set(map(type, keys)) <= {str} else list(map(str, keys))
+    line = f" {' '.join(names)} "
+    plain = line.isascii() and line.isprintable() and "  " not in line
+    return names if plain else list(map(tidy, names))
+
+
 def as_level(name: str, value: Any) -> Level | None:
     """One cell as plain text or a number; None if it is blank."""
     if isinstance(value, str):
@@ -206,7 +214,7 @@ class Table:
         self.data = data
         self.n = _length(data)
         keys = data.columns.tolist() if isinstance(data, pd.DataFrame) else list(data)
-        self.names = [tidy(str(key)) for key in keys]
+        self.names = _tidied(keys)
         self.keys = dict(zip(self.names, keys, strict=True))
 
     @cached_property

@@ -81,6 +81,11 @@ class Design:
         raise NotImplementedError
 
     @property
+    def size(self) -> int:
+        """How many `columns` there are, without naming them."""
+        raise NotImplementedError
+
+    @property
     def terms(self) -> tuple[Term, ...]:
         raise NotImplementedError
 
@@ -106,6 +111,15 @@ class Design:
         )
         X = stack([rows.complete[:, None] * 1.0, rows.X])
         return rows._replace(X=X[:, np.searchsorted([0, *distinct], asked)])
+
+    def link(self, new: Any, coef: Floats) -> tuple[Floats, pd.Index]:
+        """The log odds of new rows, NaN where a value is lacking, and their index."""
+        columns = (coef[1:] != 0).nonzero()[0] + 1
+        rows = self._matrix(new, columns.tolist())
+        link = rows.X @ coef[columns]
+        link += coef[0] if rows.offset is None else coef[0] + rows.offset
+        link[~rows.complete] = np.nan
+        return link, rows.index
 
     def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
         """The known outcomes of new data, their weights, and their row positions."""

@@ -56,6 +56,10 @@ class FormulaDesign(Design):
         names = (name for block in self.blocks for name in blocks.column_names(block))
         return ("Intercept", *names)
 
+    @property
+    def size(self) -> int:
+        return self.starts[-1]
+
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         return tuple(map(blocks.term, self.blocks, self.starts))

@@ -49,9 +49,7 @@ def to_dict(design: Design) -> dict[str, Any]:
             for name, v in design.variables.items()
         },
         "left_side": _plain_node(design.left_side),
-        "terms": [
-            [_plain_factor(factor) for factor in block] for block in design.blocks
-        ],
+        "terms": list(map(_plain_block, design.blocks)),
         "offset": _plain_node(design.offset),
         "weights": design.weights,
     }
@@ -87,9 +85,14 @@ def _plain_node(node: Node) -> Any:
     return node
 
 
+def _plain_block(block: Block) -> Any:
+    name, node, basis, levels, _, _ = block[0]
+    if len(block) == 1 and node == name and basis is None and levels is None:
+        return name
+    return list(map(_plain_factor, block))
+
+
 def _plain_factor(factor: Factor) -> Any:
-    if factor == Factor(factor.name, factor.name):
-        return factor.name
     saved = {"name": factor.name, "value": _plain_node(factor.node)}
     if factor.basis is not None:
         saved |= {
@@ -108,7 +111,8 @@ def _array_design(saved: Any, common: dict[str, Any]) -> ArrayDesign:
     _require(width >= 0, "its width is negative")
     check_size(width // 100, 0)  # a sparse matrix may be far wider than a formula
     if names is not None:
-        names = tuple(_of(name, str) for name in _of(names, list))
+        names = tuple(_of(names, list))
+        _require(set(map(type, names)) <= {str}, "a name is not text")
         _require(len(set(names)) == len(names) == width, "its names do not fit")
     offset = _of(saved["offset"], bool)
     design = ArrayDesign(**common, width=width, names=names, has_offset=offset)
@@ -162,12 +166,12 @@ class _Loader:
         return design
 
     def block(self, saved: Any) -> Block:
+        if isinstance(saved, str):
+            return (Factor(saved, saved),)
         _require(0 < len(_of(saved, list)) <= 64, "a term has too few or many factors")
         return tuple(map(self.factor, saved))
 
     def factor(self, saved: Any) -> Factor:
-        if isinstance(saved, str):
-            return Factor(saved, saved)
         factor = Factor(_of(saved["name"], str), self.column(saved["value"]))
         if "levels" in saved:
             levels = _levels(saved["levels"])

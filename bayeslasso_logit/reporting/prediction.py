@@ -60,14 +60,9 @@ class _Predictor:
         return self._labelled(list(spread), training.index)
 
     def predict(self, new: Any) -> Any:
-        columns = self.coef[1:].nonzero()[0] + 1
-        rows = self.design.matrix(new, columns)
-        link = rows.X @ self.coef[columns] + self.coef[0]
-        if rows.offset is not None:
-            link += rows.offset
-        link[~rows.complete] = np.nan
+        link, index = self.design.link(new, self.coef)
         limits = [] if self.posterior is None else self._limits(self.posterior, new)
-        return self._labelled([link, *limits], rows.index)
+        return self._labelled([link, *limits], index)
 
     def lazily(self, new: Any, used: Callable[[Any], Any] | None = None) -> Any:
         """The same for a Dask frame, partition by partition, on the rows `used`."""

@@ -22,7 +22,10 @@ def apparent(data: Data, solution: Solution) -> tuple[float, float]:
 
 def risk_of(link: Floats) -> Floats:
     """The logistic function, without overflow and without importing SciPy's."""
-    return 1 / (1 + np.exp(np.minimum(-link, 700)))
+    risk = np.negative(link, out=np.empty(np.shape(link)))
+    np.exp(np.minimum(risk, 700, out=risk), out=risk)
+    risk += 1
+    return np.reciprocal(risk, out=risk)
 
 
 def _sums(

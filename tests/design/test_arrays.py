@@ -104,3 +104,16 @@ def test_an_offset_is_used_and_required():
 def test_bad_arguments(arguments, message):
     with pytest.raises(BlogitError, match=message):
         fit_matrix(**{"X": X, "y": Y} | arguments)
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_array, sparse.csc_matrix])
+def test_a_link_needs_only_the_columns_with_a_coefficient(kind):
+    rows = np.arange(12.0).reshape(4, 3)
+    design = from_arrays(rows, np.array([0, 1, 0, 1])).design
+    coef = np.array([1.0, 2.0, 0.0, -1.0])
+    assert design.link(kind(rows), coef)[0].tolist() == [-1, 2, 5, 8]
+    rows[0, 1] = rows[2, 0] = np.nan
+    np.testing.assert_array_equal(design.link(kind(rows), coef)[0], [-1, 2, np.nan, 8])
+    rows[3, 2] = np.inf
+    with pytest.raises(BlogitError, match="x3"):
+        design.link(kind(rows), coef)

@@ -91,7 +91,7 @@ def test_only_known_arithmetic_is_loaded(value):
 
 def test_text_in_a_file_is_never_run(tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
-    design = Design.from_dict(SAVED | {"formula": f"y ~ {code}", "terms": [[code]]})
+    design = Design.from_dict(SAVED | {"formula": f"y ~ {code}", "terms": [code]})
     with pytest.raises(BlogitError, match="no column"):
         replayed(design, HEART)
     assert not (tmp_path / "ran").exists()

@@ -54,7 +54,8 @@ def frame(ax: Axes, xlabel: str = "", ylabel: str = "") -> None:
 
 def heading(ax: Axes, text: str) -> None:
     """A line above the figure that says how to read it."""
-    ax.set_title(text, loc="left", fontsize=SMALL, color=GREY, **PLAIN)
+    # With y given, matplotlib need not measure every tick again at each drawing.
+    ax.set_title(text, loc="left", y=1, fontsize=SMALL, color=GREY, **PLAIN)
 
 
 def legend(ax: Axes, place: str, **options: Any) -> None:
@@ -81,9 +82,20 @@ def name_rows(ax: Axes, names: Sequence[str]) -> Floats:
     # Names start at one margin, so that indented levels show as such.
     for text in ax.get_yticklabels():
         text.set_horizontalalignment("left")
-    ax.tick_params(axis="y", length=0, pad=72 * inches(names) + 6)
+    pad = 72 * inches(names) + 6
+    ax.tick_params(axis="y", length=0, pad=pad)
+    # Left to place the axis label, matplotlib would measure every name four times more.
+    beyond = shifted(ax, ax.transAxes, -pad - 4)
+    ax.yaxis.set_label_coords(0, 0.5, beyond)
     ax.spines["left"].set_visible(False)
     return places
+
+
+def shifted(ax: Axes, transform: Any, points: float) -> Any:
+    """A transform moved to the right, by the same length at any resolution."""
+    from matplotlib.transforms import ScaledTranslation
+
+    return transform + ScaledTranslation(points / 72, 0, ax.figure.dpi_scale_trans)
 
 
 def inches(texts: Sequence[str]) -> float:

@@ -15,6 +15,7 @@ from .canvas import DASHES, GREY, INK, PLAIN, Axes, Labels, Size
 
 WIDEST = math.log(1000)  # an interval past this ends in an arrow
 FEW_ZERO_LEVELS = 5
+IN_ROW = PLAIN | {"fontsize": canvas.FONT, "va": "center_baseline"}
 
 
 class _Row(NamedTuple):
@@ -54,10 +55,9 @@ def forest(
     canvas.frame(ax, "Odds ratio (log scale)")
     places = canvas.name_rows(ax, names)
     _marks(ax, rows, places)
-    right = ax.secondary_yaxis("right")
-    right.set_yticks(places, texts, fontsize=canvas.FONT, **PLAIN)
-    right.tick_params(length=0, pad=8)
-    right.spines["right"].set_visible(False)
+    margin = canvas.shifted(ax, ax.get_yaxis_transform(), 8)
+    for place, text in zip(places, texts, strict=True):
+        ax.text(1, place, text, transform=margin, **IN_ROW)
     title = f"OR ({level_name(level)} CrI)" if has_limits else "OR"
     corner = {"xycoords": "axes fraction", "textcoords": "offset points"}
     ax.annotate(title, (1, 1), (8, 3), fontsize=canvas.FONT, weight="bold", **corner)
