@@ -11,7 +11,7 @@ from .kernels import update_priors
 from .sites import PATIENCE, RowSites
 from .systems import Gaussian, System
 
-TOLERANCE = 0.025  # in posterior standard deviations
+TOLERANCE = 0.01  # in posterior standard deviations
 DEPTH = 6.0  # the grid ends where the log density of log b is this far below its peak
 MOST_SWEEPS = 300
 MOST_NODES = 60  # on each side
