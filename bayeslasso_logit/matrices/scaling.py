@@ -118,7 +118,7 @@ def _moments(sample: Sample, remote: bool) -> tuple[_Moments]:
 def _copies(
     data: Data, summary: Floats, forced: tuple[int, ...], nobs: float
 ) -> dict[int, int]:
-    """Columns equal up to sign and scale: match signatures, then confirm on the data."""
+    """Columns equal up to sign and scale: match signatures, then check the data."""
     ordered = np.abs(summary[3])
     ordered.sort()
     joined = ordered[1:] - ordered[:-1] < 1e-9 * nobs**0.5
