@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .console import for_stdout
 from .reporting import coefficients, prediction
 from .reporting.model import Model
 from .reporting.numbers import counted, significant
@@ -67,7 +68,7 @@ class BlogitResults:
             parts.append(solution.settings.method)
         if not self.converged:
             parts.append("NOT CONVERGED")
-        return f"<BlogitResults: {'; '.join(parts)}>"
+        return for_stdout(f"<BlogitResults: {'; '.join(parts)}>")
 
     @property
     def params(self) -> pd.Series:

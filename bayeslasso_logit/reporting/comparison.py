@@ -12,7 +12,7 @@ from ..errors import listing
 from ..matrices import Floats, Mask, Sample, standardised
 from ..validation import apparent
 from .coefficients import coefficients, visible
-from .effects import groups
+from .effects import groups, step
 from .formats.blocks import Block, Document, Paragraph, Row, Table
 from .model import Model
 from .numbers import exponentials, significant
@@ -38,6 +38,7 @@ class Comparison(Document):
     table : DataFrame
         For each coefficient its `estimate`, `odds_ratio`, `conf_low` and `conf_high`
         (of the estimate), and the same of Logit under names that start with `logit_`.
+        These odds ratios are for one unit, whatever step is printed.
     fit : DataFrame
         The size and the apparent fit of each model.
     failure : str or None
@@ -63,8 +64,14 @@ def compare(model: Model) -> Comparison:
     shown = visible(model)
     estimate, margin = logit.coef[shown], NormalDist().inv_cdf(0.975) * logit.sd[shown]
     has_ratio = np.zeros(len(logit.coef), bool)
+    per = np.ones(len(logit.coef))
+    sizes = np.zeros(len(logit.coef))  # as in the summary, so that the steps agree
+    numbers = np.abs([ours.estimate, ours.low, ours.high])
+    sizes[shown] = numbers.max(axis=0, initial=0, where=np.isfinite(numbers))
     for group in groups(model, ours.columns):
         has_ratio[group.columns] = group.has_ratio
+        if group.has_ratio and group.term.kind != "factor":
+            per[group.columns] = [step(model, j, sizes[j]) for j in group.columns]
     if logit.failure:  # under separation, the prior alone would set these
         has_ratio[[*model.separation.no_lower, *model.separation.no_upper]] = False
     columns: dict[str, Floats] = {}
@@ -78,7 +85,7 @@ def compare(model: Model) -> Comparison:
         columns |= {f"{prefix}conf_low": low, f"{prefix}conf_high": high}
     table = pd.DataFrame(columns, index=model.design.columns[shown])
     fit = _fit_table(model, sample, logit)
-    blocks = _blocks(table, fit, logit.failure)
+    blocks = _blocks(table.assign(per=per[shown]), fit, logit.failure)
     title = "Sparse Bayesian fit beside statsmodels' Logit"
     return Comparison(title, blocks, table, fit, logit.failure)
 
@@ -182,11 +189,24 @@ def _blocks(table: pd.DataFrame, fit: pd.DataFrame, failure: str | None) -> list
     shown = table if fitted else table[table["estimate"] != 0]
     numbers = shown[["estimate", "logit_estimate"]].to_numpy()
     ratios = shown[["odds_ratio", "logit_odds_ratio"]].notna().to_numpy()
+    steps = shown["per"].to_numpy()
+    stepped = bool((steps != 1).any())
     rows = [
-        Row(name, [*map(significant, estimates), *_ratios(estimates, known)])
-        for name, estimates, known in zip(shown.index, numbers, ratios, strict=True)
+        Row(
+            name,
+            [
+                *map(significant, estimates),
+                *["" if per == 1 else significant(per, 1)] * stepped,
+                *_ratios(per * estimates, known),
+            ],
+        )
+        for name, estimates, per, known in zip(
+            shown.index, numbers, steps, ratios, strict=True
+        )
     ]
-    header = ["Column", "Estimate", "Logit estimate", "Odds ratio", "Logit odds ratio"]
+    header = ["Column", "Estimate", "Logit estimate", *["Per"] * stepped]
+    header += ["Odds ratio", "Logit odds ratio"]
+    key = ["Per: the number of units that the odds ratios are for, if not 1."] * stepped
     measures = [
         Row(title, ["–" if np.isnan(x) else format(x, form) for x in fit.loc[name]])
         for name, (title, form) in FIGURES.items()
@@ -197,7 +217,7 @@ def _blocks(table: pd.DataFrame, fit: pd.DataFrame, failure: str | None) -> list
     )
     return [
         *([Paragraph(failure)] if failure else []),
-        Table(header, rows),
+        Table(header, rows, key),
         Table(["", "blogit", "Logit"], measures, [caution] if fitted else []),
     ]
 

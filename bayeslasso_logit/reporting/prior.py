@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..console import for_stdout
 from ..errors import BlogitError, listing
 from ..matrices import Floats
 from ..solvers import Solution
@@ -133,7 +134,9 @@ class Prior:
         return [*self._integrated(level), l1_norm]
 
     def __repr__(self) -> str:
-        return "\n".join(f"{label:<6}{text}" for label, text in self.facts())
+        facts = [(for_stdout(label), for_stdout(text)) for label, text in self.facts()]
+        width = max(4, *(len(label) for label, _ in facts)) + 2
+        return "\n".join(f"{label:<{width}}{text}" for label, text in facts)
 
     def _integrated(self, level: float) -> list[tuple[str, str]]:
         from scipy.special import gammaincinv

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..console import for_stdout
 from ..errors import BlogitError, check_choice
 from .measures import LABELS
 from .stability import Ensemble
@@ -107,30 +108,20 @@ class Validation:
         )
 
     def __repr__(self) -> str:
-        from tabulate import tabulate
-
-        layout: dict[str, Any] = {"colalign": ["left", *["right"] * 3]}
-        table = tabulate(self._cells(), self._header(), disable_numparse=True, **layout)
+        table = self._printed().to_string(col_space=11)
         lines = [textwrap.fill(text, 88) for text in (self.description, *self._facts())]
-        return "\n\n".join([lines[0], table, *lines[1:]])
+        return for_stdout("\n\n".join([lines[0], table, *lines[1:]]))
 
     def _repr_html_(self) -> str:
-        from tabulate import tabulate
-
-        table = tabulate(self._cells(), self._header(), "html", disable_numparse=True)
+        table = self._printed().to_html(border=0)
         lines = [
             f"<p>{escape(text)}</p>" for text in (self.description, *self._facts())
         ]
         return "\n".join([lines[0], table, *lines[1:]])
 
-    def _header(self) -> list[str]:
-        return ["", *map(str.capitalize, COLUMNS)]
-
-    def _cells(self) -> list[list[str]]:
-        return [
-            [name, *("–" if math.isnan(value) else f"{value:z.3f}" for value in row)]
-            for name, row in zip(LABELS.values(), self.table.to_numpy(), strict=True)
-        ]
+    def _printed(self) -> pd.DataFrame:
+        cells = self.table.map(lambda x: "–" if math.isnan(x) else f"{x:z.3f}")
+        return cells.rename(index=LABELS, columns=str.capitalize)
 
     def _facts(self) -> list[str]:
         facts = [

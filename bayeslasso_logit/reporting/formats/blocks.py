@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from ...console import for_stdout
+
 # Terminals obey these, XML forbids them, or they reverse the digits that follow.
 _CONTROL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -95,7 +97,7 @@ class Document:
         return render(self)
 
     def __repr__(self) -> str:
-        return self.as_text()
+        return for_stdout(self.as_text())
 
     def _repr_html_(self) -> str:
         return self.as_html()

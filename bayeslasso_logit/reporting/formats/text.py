@@ -51,10 +51,7 @@ def _wrap(text: str, first: str = "", rest: str = "", width: int = WIDTH) -> lis
 
 
 def _table(table: Table) -> list[str]:
-    """The numbers keep their width, and a name that does not fit beside them wraps.
-
-    That needs the widths, and then a format string pads ten times faster than tabulate.
-    """
+    """The numbers keep their width, and a name too long to fit beside them wraps."""
     rows = [Row(table.header[0], table.header[1:]), *table.rows]
     columns = zip(*(row.cells for row in rows), strict=True)
     widths = [max(map(len, column)) + 2 for column in columns]
