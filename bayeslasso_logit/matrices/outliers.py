@@ -15,13 +15,15 @@ def bulk_scores(
     They are zero but for columns whose ordinary values have an SD under `narrow`.
     """
     gradient, curvature = np.zeros(w.size), np.zeros(w.size)
-    weights = sample.frequencies
-    rows = np.arange(weights.size) if sample.weights is None else weights.nonzero()[0]
-    if not rows.size:
+    if sample.weights is None:
+        some = sample.X[:: max(1, sample.y.size // 32)]
+    elif (rows := sample.weights.nonzero()[0]).size:
+        some = sample.X[rows[:: max(1, rows.size // 32)]]
+    else:
         return gradient, curvature
-    some = sample.X[rows[:: max(1, rows.size // 32)]]
     dense = isinstance(some, np.ndarray)
-    some = np.sort(some if dense else some.toarray(), axis=0)
+    some = some.copy() if dense else some.toarray()
+    some.sort(0)
     cut = (len(some) + 3) // 6  # a sixth from each end leaves ±1 SD
     low, high, scale = some[cut], some[-1 - cut], scaling.scale[1:]
     width = high - low
@@ -29,6 +31,7 @@ def bulk_scores(
     if not chosen.size:
         return gradient, curvature
 
+    weights = sample.frequencies
     residual, variance = sample.link(scaling.to_data_units(w)), np.empty(weights.size)
     kernels.logistic(residual, 0, sample.y.astype(float), weights, variance)
     count = -(-chosen.size * weights.size // 2**20)

@@ -41,8 +41,10 @@ class Sample:
     @property
     def frequencies(self) -> Floats:
         """A new array of the weights, ones if there are none."""
+        if self.weights is not None:
+            return self.weights.astype(float)
         frequencies = np.empty(self.y.size)
-        frequencies[:] = 1.0 if self.weights is None else self.weights
+        frequencies.fill(1.0)  # a fraction of what np.ones costs
         return frequencies
 
     def total(

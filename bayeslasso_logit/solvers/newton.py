@@ -48,8 +48,8 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
         target, proposed, decrement = model.propose(
             point, lam, HOLD if waiting else search, distrust * breach / problem.unit
         )
-        if taken == step.n_nonzero == 0:  # the penalised weights were all zero
-            target[problem.penalised] *= _boost(problem, decrement)
+        if taken == step.n_nonzero == 0 and lam:
+            target[1:] += (target - point.w)[1:] * _boost(problem, decrement)
         if waiting:
             pass
         elif search is HOLD and integrate:
@@ -82,15 +82,15 @@ def _revised(distrust: float, cuts: int, step: Step) -> float:
 
 
 def _boost(problem: Problem, decrement: float) -> float:
-    """What to multiply the slopes of the first step by, which is least squares.
+    """By what share to lengthen the first step, which is least squares.
 
     Discriminant analysis divides its slopes by 1 − R², and comes much closer, unless
     events are rare or R² is overfitted.
     """
     nobs = problem.scaling.nobs
     if problem.information < 0.15 * nobs or problem.free.size > nobs:
-        return 1.0
-    return 1 / (1 - min(decrement / nobs, 2 / 3))
+        return 0.0
+    return 1 / (1 - min(decrement / nobs, 2 / 3)) - 1
 
 
 def _kind_of_model(

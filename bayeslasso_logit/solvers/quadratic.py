@@ -33,7 +33,10 @@ class Quadratic:
         self.problem = problem
         self.usable = problem.free | problem.penalised
         self.columns: Indices = self.usable.nonzero()[0]
-        self.everything = self.columns.size <= FEW
+        # Each step that it takes to grow the working set is a pass over all the rows.
+        rows, size = problem.likelihood.rows, self.columns.size
+        self.room = FEW * (32 if not rows else 8 if rows >= 20 * size else 1)
+        self.everything = size <= self.room
         self.hessian = np.empty((0, 0))
         self.previous: Point | None = None
         self.sampled = 0  # the rows behind the Hessian
@@ -50,7 +53,7 @@ class Quadratic:
         k, target = self.columns.size, np.zeros(point.w.size)
         reach, settled, caution, scan = search
         most = k * scan
-        if caution and not self.everything:
+        if caution and k > FEW:
             active = int(np.count_nonzero(point.w))
             # Many weights that each explain little leave L close to quadratic.
             caution *= min(0.2 + 4 * active / point.loss, 1.0)
@@ -129,11 +132,8 @@ class Quadratic:
         """The free and active columns, and those that pull hardest to join them."""
         chosen = self.problem.free | (point.w != 0)
         pull = np.abs(point.gradient)
-        tall = self.problem.likelihood.rows >= 20 * pull.size
-        if tall and pull.size <= 8 * FEW:
-            return self.usable.nonzero()[0]
         waiting = ((self.usable ^ chosen) & (pull >= least)).nonzero()[0]
-        room = max(FEW, int(np.count_nonzero(chosen)))
+        room = max(self.room, int(np.count_nonzero(chosen)))
         if waiting.size > room:
             waiting = waiting[pull[waiting].argpartition(-room)[-room:]]
         chosen[waiting] = True

@@ -58,7 +58,7 @@ class Settings:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, float | Real) and not isinstance(value, bool)
+    return type(value) is float or (isinstance(value, Real) and type(value) is not bool)
 
 
 class Step(NamedTuple):

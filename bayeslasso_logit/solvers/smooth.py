@@ -13,7 +13,8 @@ def solve(problem: Problem, base: Point, point: Point, lam: float | None) -> Est
     """Solve from `point`, the last evaluated. `base` is the fit of the free columns."""
     if lam == 0:
         return unpenalised(problem, problem.free | problem.penalised, point, 0.0)
-    lam_max = float(np.abs(base.gradient).max(initial=0, where=problem.penalised))
+    pulls = np.abs(base.gradient * problem.penalised)
+    lam_max = float(pulls[pulls.argmax()])
     if lam_max <= (1e3 * problem.slack[0] * problem.unit if lam is None else lam):
         return unpenalised(problem, problem.free, base)
     if lam is not None:

@@ -48,3 +48,14 @@ def test_the_series_match_the_library_functions():
         exact = np.logaddexp(0, -link), -expit(-link), expit(link) * expit(-link)
         found = loss, residual[0], variance[0]
         assert found == pytest.approx(exact, rel=1e-13, abs=1e-17)
+
+
+def test_a_sampled_hessian_never_loses_a_rare_level():
+    rng = np.random.default_rng(0)
+    level = np.r_[rng.integers(1, 5, 59_999), 0]
+    X = np.c_[np.eye(5)[level][:, 1:], rng.standard_normal((60_000, 40))]
+    sample = Sample(X, np.arange(60_000.0) % 2)
+    likelihood = likelihood_of(sample, measure(sample, True, True, ())[0])
+    likelihood.evaluate(np.zeros(45))
+    sampled, exact = (likelihood.hessian(np.arange(45), rows) for rows in (900, None))
+    assert np.linalg.eigvalsh(sampled)[0] > 0.5 * np.linalg.eigvalsh(exact)[0]
