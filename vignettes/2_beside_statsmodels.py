@@ -7,6 +7,7 @@ where maximum likelihood is in trouble. The data here are simulated, so we know 
 truth, and can test each model on as many new patients as we like.
 """
 
+import textwrap
 import warnings
 
 import matplotlib.pyplot as plt
@@ -49,7 +50,7 @@ print(blogit("y ~ .", many).compare())
 few = many.head(100).assign(marker=0)
 few.loc[few.index[few.y == 1][:10], "marker"] = 1
 res = blogit("y ~ a + b + marker", few)
-print(res.compare().failure, end="\n\n")
+print(textwrap.fill(res.compare().failure, 88), end="\n\n")
 print(res.summary())
 
 # %%
