@@ -1,5 +1,6 @@
 """From a fit to its posterior: choose the algebra, walk the grid, keep a summary."""
 
+from collections.abc import Sequence
 from itertools import chain
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -39,8 +40,13 @@ class _Kept(NamedTuple):
     covariance: Floats
 
 
-def approximate(data: Data, solution: Solution) -> Posterior:
-    """The posterior over all columns, with λ integrated out unless the fit fixed it."""
+def approximate(
+    data: Data, solution: Solution, factors: Sequence[Sequence[int]] = ()
+) -> Posterior:
+    """The posterior over all columns, with λ integrated out unless the fit fixed it.
+
+    `factors` holds the columns of each factor that has a reference level.
+    """
     check_size(data, solution)
     basis = basis_of(data, solution)
     system: System = Remote(data, basis)
@@ -72,6 +78,7 @@ def approximate(data: Data, solution: Solution) -> Posterior:
     guard = _guards(basis, cavities, weights, b)
     traced = np.array([profile.place for profile in profiles], np.intp)
     guard[traced] = 0
+    revealing = _has_rare_reference(data, solution, factors)
     return Posterior(
         size=solution.coef.size,
         weights=weights,
@@ -84,7 +91,7 @@ def approximate(data: Data, solution: Solution) -> Posterior:
         quantiles=np.reshape(
             [p.quantiles(weights) for p in profiles], (-1, SCORES.size)
         ),
-        links=_links(basis, kept, weights, b, lean, core),
+        links=_links(basis, kept, weights, b, lean, core, revealing),
         description=_describe(basis, bool(guard.any())),
     )
 
@@ -130,6 +137,24 @@ def _core(data: Data, basis: Basis) -> Indices:
     common = np.ones(core.size, bool)
     common[slopes] = (nobs - counts).min(axis=0) > FEWEST_PATIENTS - 0.5
     return core[common]
+
+
+def _has_rare_reference(
+    data: Data, solution: Solution, factors: Sequence[Sequence[int]]
+) -> bool:
+    """Whether a factor's columns together mark so few patients as to reveal them."""
+    if not factors:
+        return False
+    nobs = solution.scaling.nobs
+    counts = solution.scaling.center * nobs
+    if not solution.settings.intercept:
+        counts = np.append(0, data.total(_column_totals)[0])
+    others = max(counts[list(columns)].sum() for columns in factors)
+    return bool(nobs - others < FEWEST_PATIENTS - 0.5)
+
+
+def _column_totals(sample: Sample) -> tuple[Floats]:
+    return (sample.X.T @ sample.frequencies,)
 
 
 def _zeros_and_ones(sample: Sample, columns: Indices) -> tuple[Floats]:
@@ -223,6 +248,7 @@ def _links(
     b: Floats,
     lean: Floats,
     core: Indices,
+    revealing: bool,
 ) -> Links:
     t = b - weights @ b
     t /= np.sqrt(weights @ t**2) or 1.0
@@ -246,6 +272,7 @@ def _links(
         skewness=float(weights @ t**3),
         core=core,
         covariance=(covariance + covariance.T) / 2,
+        revealing=revealing,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..errors import BlogitError
 from ..matrices import Floats, Indices
 from .basis import slices
 from .packing import pack, unpack
@@ -41,9 +42,17 @@ class Links:
     skewness: float  # of t
     core: Indices  # positions in `columns`
     covariance: Floats
+    revealing: bool  # the covariance would give away a patient's row, and is not saved
 
     def limits(self, X: Any, level: float) -> tuple[Floats, Floats]:
         """Equal-tailed limits for rows X over `columns`, less the intercept's."""
+        if self.revealing and not self.core.size:
+            raise BlogitError(
+                "This saved model has no intervals for risks. A factor's reference "
+                "level holds fewer than three patients, and the covariances would have "
+                "revealed their rows. Choose a common reference with relevel(), and "
+                "save the model again."
+            )
         normal = NormalDist().inv_cdf((1 - level) / 2)
         low, high = np.empty((2, X.shape[0]))
         outside = self.variance.copy()
@@ -81,14 +90,16 @@ class Links:
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
         vectors = (self.center, self.scale, self.mean, self.trend, self.variance)
+        core = self.core[: 0 if self.revealing else None]
         return {
             "columns": pack(self.columns.astype(np.int32)),
             "vectors": pack(
                 np.array([*vectors, self.growth, self.lean, self.estimate])
             ),
             "skewness": self.skewness,
-            "core": pack(self.core.astype(np.int32)),
-            "covariance": pack(self.covariance[np.tril_indices(self.core.size)]),
+            "core": pack(core.astype(np.int32)),
+            "covariance": pack(self.covariance[np.tril_indices(core.size)]),
+            "revealing": self.revealing,
         }
 
     @classmethod
@@ -111,4 +122,12 @@ class Links:
             estimate,
             float(record["skewness"]),
         )
-        return cls(columns, center, scale, *moments, core, covariance)
+        return cls(
+            columns,
+            center,
+            scale,
+            *moments,
+            core,
+            covariance,
+            bool(record["revealing"]),
+        )

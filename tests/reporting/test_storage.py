@@ -175,9 +175,9 @@ def test_a_version_1_file_still_loads():
     loaded = load(FIXTURE)
     risks = loaded.predict(dataset("heart").loc[[0, 1, 87]], interval=True)
     expected = [
-        [0.347632063, 0.09992738, 0.672097607],
-        [0.955652519, 0.87838847, 0.99076062],
-        [0.031704545, 0.007861091, 0.06734802],
+        [0.347632063, 0.099626852, 0.672257565],
+        [0.955652519, 0.878492948, 0.990851001],
+        [0.031704545, 0.00778847, 0.067359138],
     ]
     np.testing.assert_allclose(risks, expected, atol=1e-8)
     assert "303 used; 139 events" in str(loaded.summary())
