@@ -357,6 +357,11 @@ def _pandas_reads(data: Any) -> bool:
 def _foreign_frame(data: Any) -> dict[str, Any]:
     import narwhals as nw
 
+    if hasattr(type(data), "to_delayed"):
+        raise BlogitError(
+            "Only blogit() and predict() take a Dask frame. Pass data.compute(), or a "
+            "sample of it that fits in memory."
+        )
     try:
         frame = nw.from_native(data, eager_only=True)
     except nw.exceptions.DuplicateError as error:
