@@ -48,8 +48,10 @@ class Problem(NamedTuple):
     def survey(self, point: Point, lam: float) -> Step:
         """Measure the weights, and check the lasso's conditions at λ on all columns."""
         w, loss, gradient = point
+        # Rows that are fitted all but exactly add nothing to the gradient's rounding.
+        share = min(10 * loss / self.scaling.nobs + 1e-4, 1.0)
         n_hat, count, l1_norm, breach = kernels.survey(
-            w, gradient, self.free, self.penalised, self.slack, lam, self.sigma
+            w, gradient, self.free, self.penalised, self.slack, share, lam, self.sigma
         )
         # Without a penalty to measure it by, the gradient must all but vanish.
         breach /= lam if 0 < lam < math.inf else 1e-3 * self.unit

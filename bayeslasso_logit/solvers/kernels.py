@@ -25,10 +25,11 @@ def survey(
     free: Mask,
     penalised: Mask,
     slack: Floats,
+    share: float,
     lam: float,
     sigma: float,
 ) -> tuple[float, int, float, float]:
-    """N̂, N, R, and the worst breach of the lasso's conditions beyond `slack`."""
+    """N̂, N, R, and the worst breach of the lasso's conditions beyond share·slack."""
     n_hat, count, l1_norm, worst, growth = 0.0, 0, 0.0, 0.0, 1.0
     for j in range(w.size):  # huge weights cancel in the links, and add to the rounding
         growth += abs(w[j]) * slack[j] * (1e-3 / slack[0])
@@ -41,7 +42,7 @@ def survey(
             n_hat += _counted(w[j], sigma)
             count += 1
             l1_norm += abs(w[j])
-        breach -= growth * slack[j]
+        breach -= share * growth * slack[j]
         if not breach <= worst:  # so that NaN counts as a breach
             worst = breach if breach == breach else np.inf
     return n_hat, count, l1_norm, worst

@@ -119,7 +119,7 @@ def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
     # of z adds up to z²/4 to λR, and 1 to N̂.
     needed = math.sqrt(problem.information * max(step.n_hat, 1))
     narrow = min(0.5 * problem.unit, 2 * step.lam / needed)
-    pull, curvature = problem.data.total(bulk_scores, problem.scaling, point.w, narrow)
+    pull, curvature = bulk_scores(problem.data, problem.scaling, point.w, narrow)
     strong = problem.penalised & (pull * pull > 2 * curvature)
     if not np.count_nonzero(strong):
         return None

@@ -142,3 +142,11 @@ def test_gusto_without_its_dependent_columns():
     res = blogit("y ~ . - ant - sho", wider.frame("gusto"))
     assert res.converged
     assert res.llf == pytest.approx(-8121, abs=0.1)
+
+
+def test_the_conditions_hold_at_the_tiny_penalty_of_many_separated_rows():
+    X, _ = study(100_000, 2)
+    y = (X[:, 0] + X[:, 1] > 0).astype(float)
+    res = fit_matrix(X, y)
+    assert res.lam < 1e-3
+    assert_default_estimate(X, y, res)
