@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from .patients import Clusters, Counts
 
 Result = TypeVar("Result")
 BATCHES_PER_WORKER = 8  # the data travel with each batch
+_LIMITING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,7 @@ def _results(
     from joblib import Parallel, delayed, effective_n_jobs
 
     workers = effective_n_jobs(n_jobs)
-    with _ONE_THREAD:
+    with _one_thread():
         if workers == 1:
             yield from (task(study, number) for number in range(count))
             return
@@ -96,34 +98,22 @@ def _batch(
     if isinstance(X, np.ndarray) and not X.flags.aligned:
         # Dask delivers it so. NumPy would copy it for each product, and round apart.
         study = replace(study, sample=replace(study.sample, X=X.copy(order="K")))
-    with _ONE_THREAD:
+    with _one_thread():
         return [task(study, int(number)) for number in numbers]
 
 
-class _OneThread:
-    """Holds BLAS to one thread, which is faster here and sums in the same order.
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Hold BLAS to one thread, which is faster here and sums in the same order.
 
-    The limit is the whole process's, so only the last validation to end lifts it.
+    The limit is the whole process's. Of validations that overlap only the first sets
+    it, or a later one would put back the first one's limit for good.
     """
-
-    def __init__(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
-        self.limit: Any = None
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.users:
-                self.limit = _pools().limit(limits=1)
-            self.users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.limit.restore_original_limits()
-
-
-_ONE_THREAD = _OneThread()
+    with ExitStack() as stack:
+        if _LIMITING.acquire(blocking=False):
+            stack.callback(_LIMITING.release)
+            stack.enter_context(_pools().limit(limits=1))
+        yield
 
 
 @cache

@@ -1,7 +1,6 @@
 """A fit on a real Dask cluster is the fit in memory, and no row comes back."""
 
 import pickle
-import struct
 from itertools import pairwise
 
 import dask
@@ -128,9 +127,14 @@ def test_predictions_stay_on_the_cluster_until_asked_for(watched):
 def test_no_value_of_a_patient_comes_back_but_the_extremes(watched):
     """Separation needs each column's range by outcome. All else must be a sum."""
     *_, returned = watched
+    content = returned.replace(bytes(64), bytes(8))
+    words = [
+        np.frombuffer(content, order, len(content) // 8 - 1, start).astype(np.int64)
+        for order in ("<i8", ">i8")
+        for start in range(8)
+    ]
     for name in ("a", "b", "noise"):
-        found = [value.tobytes() in returned for value in FRAME[name].to_numpy()]
-        found |= np.array([struct.pack(">d", v) in returned for v in FRAME[name]])
+        found = np.isin(FRAME[name].to_numpy().view(np.int64), np.concatenate(words))
         assert 2 <= found.sum() <= 6  # the ends of its range, and of each outcome's
         assert not found[CUTS[:-1]].any()
 
@@ -162,3 +166,15 @@ def test_other_estimators_over_enough_partitions_to_combine_twice(formula, optio
             formula, spread_out(cuts=[0, 9, 99, *range(300, 601, 50)]), **options
         )
     assert_allclose(remote.params, blogit(formula, FRAME, **options).params, atol=1e-5)
+
+
+def test_an_extreme_value_does_not_hide_an_effect_when_partitions_hold_one_class():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(300, 3))
+    y = 1.5 * X[:, 0] + 0.3 * X[:, 1] + rng.logistic(size=300) > 0
+    X[y.argmax(), 0] = 1000
+    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y).sort_values("y")
+    with dask.config.set(scheduler="sync"):
+        remote = blogit("y ~ .", spread_out(frame, [0, (~y).sum(), 300]))
+    assert remote.params["a"] > 1
+    assert_allclose(remote.params, blogit("y ~ .", frame).params, atol=1e-5)

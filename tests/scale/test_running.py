@@ -14,6 +14,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayeslasso_logit import blogit, dataset, fit_matrix, runtime
+from bayeslasso_logit.validation.refits import Study
 
 HANG = 120  # seconds; only so that a fault fails and does not hang
 HEART = dataset("heart")
@@ -63,12 +64,27 @@ def test_threads_can_share_one_result():
     assert at_once([lambda: answers(shared)] * 4) == [answers(FITS[0]())] * 4
 
 
-def test_validations_in_threads_agree_and_give_blas_its_threads_back():
-    jobs = [lambda n=n: FITS[0]().validate(n=n).to_dict() for n in (3, 20, 8, 40)]
-    alone = [job() for job in jobs]
-    with threadpool_limits(2):
-        before = threadpool_info()
-        assert at_once(jobs) == alone
+def test_overlapping_validations_agree_and_give_blas_its_threads_back(monkeypatch):
+    result, refit = FITS[0](), Study.refit
+    alone = [result.validate(n=3, seed=seed).to_dict() for seed in (0, 1)]
+    started, ended = [threading.Event(), threading.Event()], threading.Event()
+
+    def paced(study, weights):
+        """The first to start is the first to end, while the second is under way."""
+        started[study.seed].set()
+        assert (ended if study.seed else started[1]).wait(HANG)
+        return refit(study, weights)
+
+    def later():
+        assert started[0].wait(HANG)
+        return result.validate(n=3, seed=1)
+
+    monkeypatch.setattr(Study, "refit", paced)
+    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
+        before, second = threadpool_info(), pool.submit(later)
+        first = result.validate(n=3, seed=0)
+        ended.set()
+        assert [first.to_dict(), second.result().to_dict()] == alone
         assert threadpool_info() == before
 
 
