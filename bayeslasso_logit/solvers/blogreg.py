@@ -49,7 +49,7 @@ def solve(problem: Problem, base: Point) -> tuple[Estimate, int]:
         w, loss, gradient = point
         nonzero = problem.penalised & (w != 0)
         n_hat, count, l1_norm, inside = kernels.survey(
-            w, gradient, problem.free, nonzero, problem.slack, lam, problem.sigma
+            w, gradient, problem.free, nonzero, problem.slack, 1.0, lam, problem.sigma
         )
         pull = (np.abs(gradient) - problem.slack) * (problem.penalised ^ nonzero)
         best = int(pull.argmax())
