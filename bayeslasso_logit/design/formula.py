@@ -118,6 +118,8 @@ def _summands(text: str) -> list[tuple[str, Any]]:
     """Each part of a sum with its sign: a factor's text, or (operator, left, right)."""
     if SUM.fullmatch(text):  # the usual case need not wait for formulaic to load
         return [(sign or "+", name) for sign, name in SUMMAND.findall(text)]
+    # The package comes first: threads that start at its submodules break the import.
+    import formulaic  # noqa: F401
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultOperatorResolver
     from formulaic.parser.algos import tokenize, tokens_to_ast

@@ -98,6 +98,28 @@ def test_only_a_long_fit_shows_progress(method, monkeypatch, capsys):
         assert (out, "Fitting" in err) == ("", shown)
 
 
+FIRST_USE = """
+import sys, time
+from concurrent.futures import ThreadPoolExecutor
+from bayeslasso_logit import blogit, dataset
+
+def job(place):
+    time.sleep(place / 100)  # to arrive while another thread is importing
+    return str(blogit("disease ~ age * sex", heart).summary())
+
+heart = dataset("heart")
+sys.setswitchinterval(1e-5)
+with ThreadPoolExecutor(12) as pool:
+    print(len(set(pool.map(job, range(12)))))
+"""
+
+
+def test_threads_may_be_the_first_to_need_a_library():
+    command = [sys.executable, "-c", FIRST_USE]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=HANG)
+    assert done.stdout == "1\n", done.stderr
+
+
 ENDLESS = """
 import signal
 import numpy as np
