@@ -92,7 +92,7 @@ def _run(seed: int) -> tuple[str, str | None, int]:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--problems", type=int, default=2100)
-    parser.add_argument("--first", type=int, default=100_000, help="the first seed")
+    parser.add_argument("--first", type=int, default=200_000, help="the first seed")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.problems)

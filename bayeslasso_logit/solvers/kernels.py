@@ -223,11 +223,14 @@ def follow(
         elif kink >= 0:
             _append(H, factor, active, count, kink)
             count, sign[kink] = count + 1, side
-        if leg < _DOWN or crossed or not below:
+        # A scan that has to stop while N̂ is close to λR must be taken up from there.
+        full = scan and leg >= _DOWN and below and count > most
+        close = full and _excess(x, rate, sign, 0.0, lam, model)[0] < math.sqrt(count)
+        if leg < _DOWN or crossed or close or not below:
             found = origin / reach if leg == _BEYOND else lam
             for j in range(k):
                 target[columns[j]] = limit[j] if leg == _BEYOND else x[j]
-        if leg >= _DOWN and below and count > most:
+        if full:
             break
         if kink >= 0 or (crossed and scan and leg == _DOWN):
             continue

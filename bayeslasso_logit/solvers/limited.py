@@ -10,6 +10,7 @@ from ..matrices import Floats
 from .criterion import Point, Problem
 from .quadratic import Search
 
+MANY = 400  # active columns, past which a Hessian costs more than it saves
 MEMORY = 10  # steps
 
 
@@ -38,7 +39,9 @@ class LimitedMemory:
         decrement = abs(self._slope(point, path(lam), lam))
         # With no scan to get right, λ can move long before the weights settle.
         if search.settled and decrement < 3 * np.count_nonzero(point.w):
-            found = _nearest_root(partial(self._excess, point, path), lam, search.reach)
+            found = _nearest_root(
+                partial(self._excess, point, path, lam), lam, search.reach
+            )
             if abs(found - lam) > 0.01 * lam:
                 path = self._path(point, found, path(found))
         if self._slope(point, path(found), found) >= 0 and len(self.steps):
@@ -102,10 +105,12 @@ class LimitedMemory:
         return path
 
     def _excess(
-        self, point: Point, path: Callable[[float], Floats], lam: float
+        self, point: Point, path: Callable[[float], Floats], origin: float, lam: float
     ) -> float:
         step = self.problem.survey(point._replace(w=path(lam)), lam)
-        return step.n_hat - lam * step.l1_norm if step.n_nonzero else -1.0
+        # Few columns may have many roots, so λ rises no further than to hand them over.
+        few = step.n_nonzero < 0.9 * MANY / 2 and lam > origin
+        return -1.0 if few or not step.n_nonzero else step.n_hat - lam * step.l1_norm
 
     def _slope(self, point: Point, target: Floats, lam: float) -> float:
         growth = (np.abs(target) - np.abs(point.w)).dot(self.problem.penalised)

@@ -7,7 +7,7 @@ import numpy as np
 from ..matrices import Floats, bulk_scores
 from ..runtime import steps
 from .criterion import Estimate, Point, Problem
-from .limited import LimitedMemory
+from .limited import MANY, LimitedMemory
 from .quadratic import Quadratic, Search
 from .records import Step
 
@@ -15,7 +15,6 @@ HOLD = Search(reach=1.0, settled=0.0, caution=0.0, scan=False)
 APPROACH = Search(reach=4.0, settled=math.inf, caution=0.0, scan=False)
 SCAN = Search(reach=4.0, settled=0.01, caution=1.0, scan=True)
 FINISH = Search(reach=4.0, settled=0.01, caution=2.0, scan=False)
-MANY = 400  # active columns, past which a Hessian costs more than it saves
 
 
 def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estimate:

@@ -6,6 +6,7 @@ import numpy as np
 
 from . import newton
 from .criterion import Estimate, Point, Problem
+from .limited import MANY
 from .unpenalised import unpenalised
 
 
@@ -20,7 +21,7 @@ def solve(problem: Problem, base: Point, point: Point, lam: float | None) -> Est
     if lam is not None:
         return newton.solve(problem, point, float(lam), integrate=False)
     # λ is near 3 on most data. Among many columns it must keep out more of the noise.
-    usual = math.sqrt(problem.information) if base.w.size > newton.MANY else 0
+    usual = math.sqrt(problem.information) if base.w.size > MANY else 0
     first = min(max(usual, 3) * problem.unit, lam_max / 4)
     estimate = newton.solve(problem, point, first, integrate=True)
     if estimate.converged and estimate.history[-1].n_hat < 0.5:

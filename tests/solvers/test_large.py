@@ -37,3 +37,10 @@ def test_many_active_sparse_columns(p, skew):
         np.testing.assert_allclose(
             fit_matrix(same, y).predict(), res.predict(), atol=1e-5
         )
+
+
+def test_many_noise_columns_do_not_carry_the_search_past_a_root():
+    _, X, y = problems.simulate(101_509)
+    res = fit_matrix(X, y)
+    assert_default_estimate(X, y, res)
+    assert res.n_nonzero > 40  # larger roots have fewer columns, and the last has none
