@@ -5,6 +5,7 @@ from .datasets import dataset
 from .errors import BlogitError, BlogitWarning
 from .results import BlogitResults
 
+__version__ = "0.1.0"
 __all__ = [
     "BlogitError",
     "BlogitResults",

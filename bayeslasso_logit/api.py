@@ -114,8 +114,8 @@ def fit_matrix(
     Parameters
     ----------
     X : array, SciPy sparse matrix or numeric data frame
-        A row for each patient. A contiguous float64 array is not copied, so leave
-        it unchanged for as long as the results are in use.
+        A row for each patient. A contiguous float64 array is not copied. If you then
+        change it, calls that need the training rows raise an error.
     y : array
         The outcome, with two distinct values.
     force : list of str or int

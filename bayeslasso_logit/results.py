@@ -6,13 +6,13 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from .console import for_stdout
 from .reporting import coefficients, prediction
 from .reporting.model import Model
 from .reporting.numbers import counted, significant
+from .reporting.selection import Selected
 from .reporting.statistics import statistics, whole
 from .solvers import Solution
 from .solvers.records import Step
@@ -56,11 +56,11 @@ class BlogitResults:
     def __repr__(self) -> str:
         design, solution = self._model.design, self._model.solution
         formula = " ".join((design.formula or "matrix").split())
+        slopes = solution.coef[1:]
         parts = [
             formula if len(formula) <= 40 else f"{formula[:37]}...",
             f"{counted(self.nobs, 'row')}, {counted(solution.scaling.events, 'event')}",
-            f"{len(self.selected):,} of {counted(len(solution.coef) - 1, 'column')} "
-            "nonzero",
+            f"{(slopes != 0).sum():,} of {counted(len(slopes), 'column')} nonzero",
         ]
         if self._model.prior.kind != "adaptive":
             parts.append(f"λ = {significant(self.lam)}")
@@ -82,10 +82,12 @@ class BlogitResults:
         return coefficients.by_column(self._model, coef, "params_std")
 
     @property
-    def selected(self) -> list[str]:
-        """The names of the nonzero columns, term by term, without the intercept."""
-        names, coef = self._model.design.columns, self._model.solution.coef
-        return [names[column + 1] for column in np.flatnonzero(coef[1:])]
+    def selected(self) -> Selected:
+        """A list of the nonzero columns' names, without the intercept.
+
+        Its `terms` groups them, and printing it also names reference levels.
+        """
+        return Selected(self._model)
 
     @property
     def lam(self) -> float:
@@ -144,7 +146,7 @@ class BlogitResults:
 
     @property
     def history(self) -> pd.DataFrame:
-        """A row for each step: λ, L, N̂, N, R and the violation of optimality."""
+        """A row for each step, with λ, L, N̂, N, R and the violation of optimality."""
         steps = list(self._model.solution.history)
         index = pd.RangeIndex(len(steps), name="step")
         return pd.DataFrame(steps, index=index, columns=list(Step._fields))

@@ -96,7 +96,7 @@ print(checked.selection[EFFECTS.index].round(2).to_string())
 # though still some noise, and ranks future patients nearly as well.
 
 short = blogit("relapse ~ .", patients, method="adaptive")
-print(short.selected)
+print(*short.selected)
 models = {"default": res, "adaptive": short}
 scores = pd.DataFrame({name: m.evaluate(future).estimate for name, m in models.items()})
 print(scores.round(2))

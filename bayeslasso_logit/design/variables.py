@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -125,9 +125,19 @@ def survey(
             found[name] = tally(column)
         elif not len(column) or (math.isnan(column[0]) and np.isnan(column).all()):
             found[name] = Survey({})
-        elif roles[name] == "dot" and ID_NAME.fullmatch(name):
+        elif roles[name] == "dot" and (ID_NAME.fullmatch(name) or _counts_rows(column)):
             found[name] = tally(column)
     return found
+
+
+def _counts_rows(values: Any) -> bool:
+    """Whether many whole numbers, with no repeat, all but fill their range."""
+    room = 1.1 * len(values)
+    if len(values) < 50 or not 0 < abs(values[0] - values[-1]) < room or values[0] % 1:
+        return False
+    if not (0 < abs(values[1] - values[0]) < room and np.ptp(values) < room):
+        return False
+    return np.unique(values).size == len(values) and not (values % 1).any()
 
 
 def merge(surveys: Sequence[Survey]) -> Survey:
@@ -254,13 +264,16 @@ def _needs_label(value: Level) -> bool:
 def _refuse_identifier(
     name: str, counts: Mapping[Level, float], numbers: bool, dot: bool
 ) -> None:
-    """Refuse a patient id. Numbers can be told from a measurement only by name."""
+    """Refuse a patient id. Numbers are one if so named, or if they count the rows."""
     distinct, rows = len(counts), sum(counts.values())
     unique, many = dot and distinct == rows >= 5, distinct > 20
     crowded = many and distinct > rows * (0.5 if dot else 0.9)
     called_id = dot and (unique or many) and bool(ID_NAME.fullmatch(name))
     if numbers:
         found = called_id and not any(isinstance(number(v), float) for v in counts)
+        found = found or (
+            unique and _counts_rows(np.array([*map(number, counts)], float))
+        )
     else:
         found = called_id or unique or crowded
     if found:

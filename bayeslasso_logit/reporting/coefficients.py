@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ..errors import listing, warn
 from ..matrices import Floats, Indices
 from ..posterior import gibbs
 from .model import Model
@@ -73,6 +74,13 @@ def opened(model: Model, table: Coefficients) -> Coefficients:
 def tidy(model: Model, exponentiate: bool, all: bool, level: float) -> pd.DataFrame:
     """The coefficients in the columns of R's broom."""
     table = coefficients(model, all, level)
+    found = model.separation
+    if unbounded := sorted({*found.no_lower, *found.no_upper} & {*table.columns}):
+        names = listing([model.design.columns[column] for column in unbounded])
+        warn(
+            f"The data cannot bound {names}: the size and one limit come from the "
+            "prior alone. Report the other limit only, as summary() does."
+        )
     values = np.array([table.estimate, table.low, table.high])
     with np.errstate(over="ignore"):
         estimate, low, high = np.exp(values) if exponentiate else values

@@ -1,11 +1,12 @@
 """A fit and all that is derived from it, each part computed on first use."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..design import Attrition, Design, Term, Training
 from ..errors import BlogitError
-from ..matrices import Data, Sample
+from ..matrices import Data, Sample, likelihood_of
 from ..posterior import Posterior, Separation, Unavailable, approximate, separation
 from ..solvers import Solution
 from ..validation import Validation, apparent
@@ -32,15 +33,14 @@ class Model:
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
         try:
-            return approximate(self._data(), self.solution)
+            return approximate(self._data(), self.solution, self._factor_columns)
         except Unavailable as reason:
             return str(reason)
 
     @cached_property
     def separation(self) -> Separation:
         """Which effects the data cannot bound."""
-        columns = [term.columns for term in self.factors]
-        return separation(self._data(), self.solution, columns)
+        return separation(self._data(), self.solution, self._factor_columns)
 
     @cached_property
     def factors(self) -> list[Term]:
@@ -80,8 +80,26 @@ class Model:
                 f"{call} needs the training rows in memory, and these are partitioned. "
                 "Fit the model on a pandas frame, such as a random sample of the rows."
             )
+        self._check_unchanged(self.data)
         return self.training, self.data
 
     def _data(self) -> Data:
         assert self.data is not None, "a saved model comes with these parts computed"
+        self._check_unchanged(self.data)
         return self.data
+
+    @property
+    def _factor_columns(self) -> list[tuple[int, ...]]:
+        # A plain matrix has no factors, and may have very many terms to look through.
+        return [term.columns for term in self.factors] if self.design.formula else []
+
+    def _check_unchanged(self, data: Data) -> None:
+        """`fit_matrix` does not copy X, which its caller may since have written to."""
+        if self.design.formula is None:
+            solution = self.solution
+            loss, _ = likelihood_of(data, solution.scaling).evaluate(solution.coef_std)
+            if not math.isclose(loss, solution.loss, rel_tol=1e-7, abs_tol=1e-7):
+                raise BlogitError(
+                    "X or the offset has been changed in place since the fit, and "
+                    "this call needs the rows as they were. Fit again on X.copy()."
+                )

@@ -60,9 +60,13 @@ def level_name(level: float) -> str:
 
 
 def check_share(argument: str, value: object, example: float) -> None:
-    """Refuse a probability that is not strictly between 0 and 1."""
+    """Refuse what is no probability, or is a level mistaken for an alpha or back."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise BlogitError(
-            f"{argument}={value!r} is not between 0 and 1. "
-            f"For 95% intervals, use {argument}={example}."
-        )
+        fault = "is not between 0 and 1"
+    elif abs(float(value) - example) > 0.7:
+        fault = "would give intervals that are wrong far more often than right"
+    else:
+        return
+    raise BlogitError(
+        f"{argument}={value!r} {fault}. For 95% intervals, use {argument}={example}."
+    )

@@ -354,3 +354,10 @@ def test_units_do_not_change_the_risks():
     )
     risks = [blogit(formula, frame).predict(frame) for frame in (COMPLETE, other)]
     assert_allclose(*risks, atol=1e-5)
+
+
+def test_a_column_that_counts_the_rows_is_an_id_under_any_name():
+    heart = HEART.sort_values("disease").assign(Nummer=range(1, len(HEART) + 1))
+    with pytest.raises(BlogitError, match=r"\. - Nummer"):
+        blogit("disease ~ .", heart)
+    assert "Nummer" in blogit("disease ~ age + Nummer", heart).params

@@ -8,7 +8,7 @@ import statsmodels.api as sm
 from scipy import integrate, stats
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from bayeslasso_logit import BlogitError, blogit, dataset
+from bayeslasso_logit import BlogitError, BlogitWarning, blogit, dataset, fit_matrix
 from bayeslasso_logit.reporting.prior import Prior
 
 from .models import clinic, heart
@@ -170,3 +170,39 @@ def test_compare_prints_a_small_unit_with_the_step_of_the_summary():
     estimates = both.table.loc["platelets", ["estimate", "logit_estimate"]]
     expected = np.exp(1e5 * estimates.to_numpy())
     np.testing.assert_allclose(list(map(float, ratios)), expected, atol=0.005)
+
+
+def test_selected_is_a_list_that_groups_terms_and_names_references():
+    res = blogit("disease ~ cp + thalach", dataset("heart"))
+    levels = [f"cp[T.{level}]" for level in ("atypical", "nonanginal", "typical")]
+    assert res.selected == [*levels, "thalach"]
+    assert res.selected.terms == {"cp": levels, "thalach": ["thalach"]}
+    assert str(res.selected).splitlines() == [
+        "cp: atypical, nonanginal, typical (against asymptomatic)",
+        "thalach",
+    ]
+    assert (res.params[res.selected] != 0).all()
+
+
+@pytest.mark.parametrize("call", ["conf_int", "summary", "predict", "validate"])
+def test_a_matrix_changed_after_the_fit_is_refused(call):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    res = fit_matrix(X, X[:, 0] + rng.logistic(size=300) > 0)
+    rng.shuffle(X)
+    with pytest.raises(BlogitError, match="changed in place"):
+        getattr(res, call)()
+
+
+def test_a_level_is_not_taken_for_an_alpha():
+    res = blogit("disease ~ age", dataset("heart"))
+    with pytest.raises(BlogitError, match=r"use alpha=0\.05"):
+        res.conf_int(0.95)
+    with pytest.raises(BlogitError, match=r"use level=0\.95"):
+        res.tidy(level=0.05)
+
+
+def test_tidy_names_an_effect_that_only_the_prior_bounds():
+    trial = {"marker": [0] * 90 + [1] * 10, "event": [0] * 60 + [1] * 40}
+    with pytest.warns(BlogitWarning, match="cannot bound marker"):
+        blogit("event ~ marker", pd.DataFrame(trial)).tidy()

@@ -182,3 +182,17 @@ def test_a_version_1_file_still_loads():
     np.testing.assert_allclose(risks, expected, atol=1e-8)
     assert "303 used; 139 events" in str(loaded.summary())
     assert loaded._model.validation.n == 50
+
+
+@pytest.mark.parametrize("formula", ["age + chol + site", "sex + age + site - 1"])
+def test_the_one_patient_of_a_reference_level_is_not_in_the_file(formula, tmp_path):
+    patients = dataset("heart").assign(site=["A"] + ["B", "C"] * 151)
+    res = blogit(f"disease ~ {formula}", patients)
+    res.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert loaded._model.posterior.links.covariance.size == 0
+    assert str(loaded.summary()) == str(res.summary())
+    assert loaded.predict(patients).equals(res.predict(patients))
+    assert res.predict(patients, interval=True).notna().all(axis=None)
+    with pytest.raises(BlogitError, match="relevel"):
+        loaded.predict(patients, interval=True)
