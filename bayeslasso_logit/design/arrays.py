@@ -11,9 +11,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..errors import BlogitError, check_choice
-from .cases import POLICIES, check_finite, typical, usable
+from .cases import POLICIES, check_finite, usable
 from .expressions import render
 from .frames import Table, as_labels, check_aligned, read, vector
+from .matrix_values import (
+    as_matrix,
+    dense_column,
+    filled_in,
+    gaps_in,
+    has_names,
+    medians_of,
+    stacked,
+)
 from .outcome import check_present, choose_event, frequencies, indicator
 from .plan import as_list
 from .records import (
@@ -22,7 +31,6 @@ from .records import (
     Floats,
     Indices,
     Level,
-    Mask,
     Rows,
     Term,
     Training,
@@ -52,7 +60,7 @@ def from_arrays(
     if isinstance(X, pd.DataFrame):
         for argument, values in (("y", y), ("weights", weights), ("offset", offset)):
             check_aligned(argument, values, X)
-    X, names, index = _as_matrix(X)
+    X, names, index = as_matrix(X)
     n, width = X.shape
     if weights is not None:
         weights = frequencies("weights", read("weights", vector("weights", weights, n)))
@@ -83,7 +91,7 @@ def from_arrays(
         lacking["offset"] = np.isnan(offset)
     lacking = {name: mask for name, mask in lacking.items() if mask.any()}
     names_of = _names(names, width) if clean or lacking or missing == "impute" else ()
-    holes = _gaps(X, names_of) if names_of else {}
+    holes = gaps_in(X, names_of) if names_of else {}
     if missing != "impute":
         lacking |= {names_of[j]: mask for j, mask in holes.items()}
     rows, losses = usable(n, lacking, weights, width + 1 + (offset is not None))
@@ -97,15 +105,15 @@ def from_arrays(
     imputed: dict[str, int] = {}
     unfilled = None
     if missing == "impute":
-        medians = _medians(X, weights, range(width))
+        medians = medians_of(X, weights, range(width))
         if empty := [names_of[j] for j in range(width) if j not in medians]:
             raise BlogitError(
                 f"No value to impute from in {shown(empty)}. Remove them."
             )
         fills = {names_of[j]: median for j, median in medians.items()}
-        imputed = {names_of[j]: int(m.sum()) for j, m in _gaps(X, names_of).items()}
+        imputed = {names_of[j]: int(m.sum()) for j, m in gaps_in(X, names_of).items()}
         if imputed:
-            unfilled, X = X, _filled(X, list(medians.values()))
+            unfilled, X = X, filled_in(X, list(medians.values()))
     design = ArrayDesign(
         outcome, event, non_event, tuple(notes), fills, width, names, offset is not None
     )
@@ -172,7 +180,7 @@ class ArrayDesign(Design):
         return super().link(new, coef)
 
     def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
-        if not _has_names(new):
+        if not has_names(new):
             raise BlogitError(
                 f"The new data must be a frame with the outcome {self.outcome!r} and "
                 f"the columns {shown(self.variables)}."
@@ -191,14 +199,14 @@ class ArrayDesign(Design):
             new, offset = new
         names = [self.names[j - 1] if self.names else f"x{j}" for j in columns]
         one_patient = isinstance(new, pd.Series) and new.index.inferred_type == "string"
-        named = _has_names(new) or (one_patient and self.width > 1)
+        named = has_names(new) or (one_patient and self.width > 1)
         table = Table(new) if named else None
         if table is not None and self.has_offset and offset is None:
             offset = table.array("offset")
         if table is not None and (self.names or table.keys.keys() >= set(names)):
-            X, index = _stacked(table, names), table.index
+            X, index = stacked(table, names), table.index
         else:
-            X, _, index = _as_matrix(new, one_row=self.width > 1)
+            X, _, index = as_matrix(new, one_row=self.width > 1)
             if X.shape[1] != self.width:
                 raise BlogitError(
                     f"The new data have {X.shape[1]:,} columns, but the fit had "
@@ -214,9 +222,9 @@ class ArrayDesign(Design):
                     "The fit had an offset. Pass new data as (X, offset)."
                 )
             complete = ~np.isnan(offset := _offset(offset, n))
-        holes = _gaps(X, names)
+        holes = gaps_in(X, names)
         if holes and self.fills:
-            X, holes = _filled(X, [self.fills[name] for name in names]), {}
+            X, holes = filled_in(X, [self.fills[name] for name in names]), {}
         for mask in holes.values():
             complete &= ~mask
         if not complete.all():
@@ -259,7 +267,7 @@ class ArrayTraining(Training):
 
     def column(self, source: Any) -> NDArray[Any]:
         if isinstance(source, str) and source in self.design.variables:
-            return _dense_column(self.X, self.design.variables.index(source))
+            return dense_column(self.X, self.design.variables.index(source))
         return Table(pd.DataFrame(index=self.index)).grouping(source)[self.rows]
 
     def refill(self, weights: Floats) -> Any:
@@ -269,79 +277,15 @@ class ArrayTraining(Training):
         places = [
             j for j, v in enumerate(design.variables) if v in self.attrition.imputed
         ]
-        medians = _medians(self.unfilled, weights, places)
+        medians = medians_of(self.unfilled, weights, places)
         fills = [
             medians.get(j, design.fills[v]) for j, v in enumerate(design.variables)
         ]
-        return _filled(self.unfilled, fills)
+        return filled_in(self.unfilled, fills)
 
 
 def _names(names: tuple[str, ...] | None, width: int) -> tuple[str, ...]:
     return names or tuple(f"x{j}" for j in range(1, width + 1))
-
-
-def _has_names(data: Any) -> bool:
-    return isinstance(data, Mapping) or hasattr(data, "columns")
-
-
-def _as_matrix(
-    X: Any, one_row: bool = False
-) -> tuple[Any, tuple[str, ...] | None, Any]:
-    """Float64, contiguous or compressed, with its names and index if it has them."""
-    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.flags.forc:
-        return X, None, None
-    if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "biuf":
-        X = (X if X.format == "csc" else X.tocsr()).astype(np.float64, copy=False)
-        if not X.has_canonical_format:
-            (X := X.copy()).sum_duplicates()
-        return X, None, None
-    if _has_names(X):
-        table = Table(X)
-        table.check_unique(table.keys)
-        numbered = isinstance(getattr(X, "columns", None), pd.RangeIndex)
-        names = None if numbered else tuple(table.names)
-        if _all_sparse(X):
-            return _as_matrix(X.sparse.to_coo().tocsc())[0], names, table.index
-        return _stacked(table, table.names), names, table.index
-    index = X.index if isinstance(X, pd.Series) and not one_row else None
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
-    try:
-        array = np.asarray(X)
-        if array.dtype.kind not in "biufO" or array.ndim not in (1, 2):
-            raise TypeError(f"it has dtype {array.dtype} and shape {array.shape}")
-        array = array.astype(np.float64, order="A", copy=False)
-    except (TypeError, ValueError) as error:
-        raise BlogitError(
-            f"X must be a matrix of numbers, but {error}. For text and categories, use "
-            "blogit with a formula."
-        ) from error
-    if array.ndim == 1:
-        array = array[None, :] if one_row else array[:, None]
-    return array if array.flags.forc else np.ascontiguousarray(array), None, index
-
-
-def _all_sparse(X: Any) -> bool:
-    """Whether X is a pandas frame that stores only its nonzeros."""
-    return (
-        isinstance(X, pd.DataFrame)
-        and X.shape[1] > 0
-        and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in X.dtypes)
-    )
-
-
-def _stacked(table: Table, names: list[str]) -> Floats:
-    frame = table.data
-    entire = isinstance(frame, pd.DataFrame) and names == table.names
-    if entire and set(frame.dtypes.tolist()) == {np.dtype(np.float64)}:
-        return _as_matrix(frame.to_numpy())[0]  # a view, if the frame is one block
-    X = np.empty((len(names), table.n))
-    for row, (name, column) in zip(X, table.read(names, ()).items(), strict=True):
-        try:
-            row[:] = as_numbers(name, column)
-        except BlogitError as error:
-            raise BlogitError(f"{error} For categories, use a formula.") from error
-    return X.T
 
 
 def _binary(y: Any, n: int) -> Floats | None:
@@ -374,51 +318,3 @@ def _forced(force: Any, names: tuple[str, ...] | None, width: int) -> tuple[int,
             )
         columns.add(int(place) + 1)  # type: ignore[arg-type]
     return tuple(sorted(columns))
-
-
-def _dense_column(X: Any, j: int) -> Floats:
-    return np.ravel(X[:, [j]].toarray()) if sparse.issparse(X) else X[:, j]
-
-
-def _gaps(X: Any, names: Any) -> dict[int, Mask]:
-    """The missing rows of each column that has any. Infinities are refused."""
-    with np.errstate(all="ignore"):
-        values = X.data if sparse.issparse(X) else X.ravel("K")
-        if values.dot(values) < np.inf:
-            return {}
-        if sparse.issparse(X):
-            X = X.tocsc()
-            squares = np.ravel(np.asarray(X.power(2).sum(axis=0)))
-        else:
-            squares = np.einsum("ij,ij->j", X, X)
-    holes = {}
-    for j in np.flatnonzero(~np.isfinite(squares)).tolist():
-        check_finite(names[j], column := _dense_column(X, j))
-        holes[j] = np.isnan(column)
-    return holes
-
-
-def _medians(X: Any, weights: Floats | None, columns: Any) -> dict[int, Level]:
-    """The fill of each of these columns that has an observed value."""
-    if not sparse.issparse(X):
-        found = {j: typical(X[:, j], weights, False) for j in columns}
-    else:  # the zeros of a column are one value with their joint weight
-        X, found = X.tocsc(), {}
-        weights = np.ones(X.shape[0]) if weights is None else weights
-        total = weights.sum()
-        for j in columns:
-            stored = slice(X.indptr[j], X.indptr[j + 1])
-            own = weights[X.indices[stored]]
-            rest = round(total - own.sum(), 9)
-            found[j] = typical(np.r_[X.data[stored], 0], np.r_[own, rest], False)
-    return {j: fill for j, fill in found.items() if fill is not None}
-
-
-def _filled(X: Any, fills: list[Level]) -> Any:
-    values = np.array(fills, dtype=np.float64)
-    if not sparse.issparse(X):
-        return np.where(np.isnan(X), values, X)
-    X = X.tocsr(copy=True)
-    holes = np.isnan(X.data)
-    X.data[holes] = values[X.indices[holes]]
-    return X

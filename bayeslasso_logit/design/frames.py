@@ -168,7 +168,7 @@ def _factorize(values: Any) -> tuple[Indices, list[Any]]:
 def as_array(values: Any) -> Any:
     """A pandas, polars or pyarrow column, a list or one value, as `read` takes it."""
     if isinstance(values, pd.Series | pd.Index):
-        return values.values
+        return values.array if values.dtype.kind == "M" else values.values
     if type(values) in (float, int, bool):
         return np.array([values])
     if isinstance(values, np.ma.MaskedArray):

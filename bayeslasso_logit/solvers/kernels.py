@@ -199,7 +199,7 @@ def follow(
 
         # ... or where N̂ crosses λR, which is found by striding and then halving.
         near, halvings = 0.0, 0
-        while leg != _SETTLE and near < length and halvings < 34:
+        while leg != _SETTLE and near < length and halvings < 42:
             at = 0.5 * (near + length) if halvings else min(near + stride, length)
             excess, _ = _excess(x, rate, sign, at, lam + speed * at, model)
             if (excess > 0.0) != below:

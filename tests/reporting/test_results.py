@@ -76,9 +76,9 @@ def test_results_survive_pickling():
 def test_arviz_reads_the_draws():
     arviz = pytest.importorskip("arviz")
     res = blogit("y ~ crp + sex", clinic(150))
-    draws = arviz.convert_to_inference_data(res.posterior(1200).to_xarray())
+    draws = res.posterior(1200).to_xarray()
     table = arviz.summary(draws, round_to="none")
-    assert dict(draws.posterior.sizes) == {"chain": 4, "draw": 300}
+    assert dict(draws.sizes) == {"chain": 4, "draw": 300}
     assert list(table.index) == list(res.params.index)
     assert table["r_hat"].max() < 1.05
     np.testing.assert_allclose(table["sd"], res.bse, rtol=0.15)
