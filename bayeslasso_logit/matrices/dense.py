@@ -61,8 +61,8 @@ class Dense(InMemory):
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         center, scale = self.scaling.center, self.scaling.scale
         slopes = w[1:] / scale[1:]
-        intercept = w[0] if self.far else w[0] - slopes @ center[1:]
-        used = np.flatnonzero(w[1:] != 0)
+        intercept = w[0] if self.far else w[0] - slopes.dot(center[1:])
+        used = (w[1:] != 0).nonzero()[0]
         few = used.size * 16 < slopes.size
         loss, gradient = 0.0, np.zeros(w.size)
         for start in range(0, self.rows, self.step):

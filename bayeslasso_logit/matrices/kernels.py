@@ -141,11 +141,11 @@ def summarise(
         constant[j] = length == 0.0
         signature = (sums[3, j] + (sums[0, j] - center) * probe) / length
         if constant[j]:
-            length, signature = 1.0, np.nan
+            length, signature = 1.0, 1e100 * (j + 1)  # like no other; NaN sorts slowly
         sums[0, j], sums[2, j], sums[3, j] = center, length, signature
         # Without an intercept, a column of ones is a predictor like any other.
         sums[1, j] = math.sqrt(variance) if variance > 0.0 else length
-    sums[1, 0], sums[2, 0], sums[3, 0] = 1.0, 1.0, np.nan
+    sums[1, 0], sums[2, 0], sums[3, 0] = 1.0, 1.0, 1e100
     return True
 
 
@@ -222,6 +222,33 @@ def gram(
                     j, k = a + m // 3, b + m % 3
                     if k <= j <= last:
                         out[j, k] = out[k, j] = out[j, k] + sums[m]
+
+
+@lean_kernel
+def sparse_product(
+    values: Floats,
+    indices: Any,
+    starts: Any,
+    by_line: bool,
+    vector: Floats,
+    out: Floats,
+) -> None:
+    """Add the product of a compressed matrix, or of its transpose, to `out`.
+
+    With `by_line`, `out` has an entry for each stored line; otherwise `vector` has.
+    Unlike SciPy's, it skips the lines of zero weights, and adds several terms at once.
+    """
+    for a in range(starts.size - 1):
+        span = range(np.uint64(starts[a]), np.uint64(starts[a + 1]))
+        if by_line:
+            total = 0.0
+            for m in span:
+                total += values[m] * vector[np.uint32(indices[m])]
+            out[a] += total
+        elif vector[a] != 0.0:
+            factor = vector[a]
+            for m in span:
+                out[np.uint32(indices[m])] += factor * values[m]
 
 
 @lean_kernel

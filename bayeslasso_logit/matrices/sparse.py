@@ -23,13 +23,15 @@ class Sparse(InMemory):
             ones = sparse.csr_array(np.ones((self.rows, 1)))
             self.X = self.X - ones @ sparse.csr_array(shift[None, 1:])
             self.scaling = replace(scaling, center=scaling.center - shift)
-        self.Xt = self.X.T
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         coef = self.scaling.to_data_units(w)
-        residual = self.X @ coef[1:] + coef[0]
+        arrays, by_row = kernels.compressed(self.X), self.X.format == "csr"
+        residual, gradient = np.full(self.rows, coef[0]), np.zeros(w.size)
+        kernels.sparse_product(*arrays, by_row, coef[1:], residual)
         loss = self.to_residual(residual)
-        gradient = np.append(residual.sum(), self.Xt @ residual)
+        gradient[0] = residual.sum()
+        kernels.sparse_product(*arrays, not by_row, residual, gradient[1:])
         gradient -= gradient[0] * self.scaling.center
         return loss, gradient / self.scaling.scale
 

@@ -41,6 +41,7 @@ class Quadratic:
         self.previous: Point | None = None
         self.sampled = 0  # the rows behind the Hessian
         self.detail = 1.0
+        self.still = False  # the last step was too short to change an exact Hessian
 
     def propose(
         self, point: Point, lam: float, search: Search, damping: float
@@ -49,7 +50,9 @@ class Quadratic:
 
         `damping` is curvature added along each column, per unit of its variance.
         """
-        self._refresh(point, lam, search)
+        reuse = self.still
+        if not reuse:
+            self._refresh(point, lam, search)
         k, target = self.columns.size, np.zeros(point.w.size)
         reach, settled, caution, scan = search
         most = k * scan
@@ -85,18 +88,21 @@ class Quadratic:
         if found < lam / 2 and not self._covers(point, lam):
             # Columns are still waiting to join, and may well put the root higher.
             return self.propose(point, lam, search._replace(settled=0.0), damping)
+        # Once only: the Hessian is taken afresh if it did not finish the fit.
+        short = decrement < 3e-3 and abs(found - lam) < 5e-3 * lam
+        worthwhile = self.everything and CHEAP / 4 < self._work() <= CHEAP
+        self.still = short and worthwhile and not reuse
         return target, found, decrement
 
     def _refresh(self, point: Point, lam: float, search: Search) -> None:
-        likelihood, k = self.problem.likelihood, self.columns.size
         previous, self.previous = self.previous, point
         rows = 0
-        if previous and likelihood.rows * k * k > CHEAP:
+        if previous and self._work() > CHEAP:
             step = (point.w - previous.w)[self.columns]
             seen = (point.gradient - previous.gradient)[self.columns]
             expected, curvature = self.hessian.dot(step), step.dot(seen)
             miss = seen - expected
-            apt = curvature > 0 and miss.dot(miss) < 0.2**2 * expected.dot(expected)
+            apt = curvature > 0 and miss.dot(miss) < 0.3**2 * expected.dot(expected)
             if not apt and curvature < 1:  # too short a step to change the true Hessian
                 self.detail *= 4
             rows = self._rows_worth_reading(curvature)
@@ -107,7 +113,11 @@ class Quadratic:
         if not self.everything:
             self.columns = self._working_set(point, 0 if search.scan else 0.7 * lam)
         self.sampled = max(rows, 20 * self.columns.size)
-        self.hessian = likelihood.hessian(self.columns, self.sampled)
+        self.hessian = self.problem.likelihood.hessian(self.columns, self.sampled)
+
+    def _work(self) -> int:
+        """The products in an exact Hessian; none where each pass brings one."""
+        return self.problem.likelihood.rows * self.columns.size**2
 
     def _rows_worth_reading(self, curvature: float) -> int:
         """Enough to match how far the true Hessian still moves, for about two passes.
@@ -130,8 +140,7 @@ class Quadratic:
 
     def _working_set(self, point: Point, least: float) -> Indices:
         """The free and active columns, and those that pull hardest to join them."""
-        chosen = self.problem.free | (point.w != 0)
-        pull = np.abs(point.gradient)
+        chosen, pull = self.problem.free | (point.w != 0), np.abs(point.gradient)
         waiting = ((self.usable ^ chosen) & (pull >= least)).nonzero()[0]
         room = max(self.room, int(np.count_nonzero(chosen)))
         if waiting.size > room:
