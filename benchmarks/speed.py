@@ -44,12 +44,15 @@ class Race:
             res = fit_matrix(X, y)
             if not res.converged:
                 raise RuntimeError("a fit that did not converge cannot be timed")
-            ours = harness.seconds(lambda: fit_matrix(X, y))
             peers.write(Path(folder), X, y)
-            return ours, [
-                self.peer(name, threads).seconds(Path(folder), res.lam, limit)
-                for name, limit in limits.items()
-            ]
+            # Ours is timed before and after each peer, so that both meet the same load.
+            ours, theirs = [harness.seconds(lambda: fit_matrix(X, y))], []
+            for name, limit in limits.items():
+                peer = self.peer(name, threads)
+                theirs.append(peer.seconds(Path(folder), res.lam, limit))
+                if ours[0] < 0.3:
+                    ours.append(harness.seconds(lambda: fit_matrix(X, y), 0.1))
+            return statistics.median(ours), theirs
 
 
 def milliseconds(seconds: float | str) -> str:
