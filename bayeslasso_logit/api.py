@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -83,6 +83,7 @@ def blogit(
         "context": ChainMap(dict(caller.f_locals), caller.f_globals),
     }
     if hasattr(type(data), "to_delayed"):
+        data = design.with_numbers(data)
         spread = design.build_partitioned(formula, data, **options)
         return _fit(
             spread, Partitioned(data[list(spread.needed)], spread.encode), asked
@@ -139,7 +140,7 @@ def fit_matrix(
         "offset": offset,
         "event": event,
         "missing": missing,
-        "force": force,
+        "force": tuple(force) if isinstance(force, Iterator) else force,
     }
     training = design.from_arrays(X, y, **options)
     try:

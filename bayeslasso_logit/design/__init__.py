@@ -2,7 +2,7 @@
 
 from .arrays import from_arrays
 from .in_memory import build
-from .partitioned import PartitionedTraining, build_partitioned
+from .partitioned import PartitionedTraining, build_partitioned, with_numbers
 from .records import Attrition, Design, Rows, Term, Training
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "build",
     "build_partitioned",
     "from_arrays",
+    "with_numbers",
 ]

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..errors import BlogitError, check_choice
-from .cases import POLICIES, check_finite, usable
-from .expressions import render
+from .arithmetic import name_of
 from .frames import Table, as_labels, check_aligned, read, vector
 from .matrix_values import (
     as_matrix,
@@ -23,7 +22,15 @@ from .matrix_values import (
     medians_of,
     stacked,
 )
-from .outcome import check_present, choose_event, frequencies, indicator
+from .missing import POLICIES, check_finite, usable
+from .outcome import (
+    Order,
+    check_present,
+    check_total,
+    choose_event,
+    frequencies,
+    indicator,
+)
 from .plan import as_list
 from .records import (
     Attrition,
@@ -74,6 +81,8 @@ def from_arrays(
     outcome = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
     quick = not clean and event is None and missing != "impute"
     if quick and (binary := _binary(y, n)) is not None:
+        if weights is not None:
+            check_total(weights.sum())
         labels = (True, False) if y.dtype.kind == "b" else (1, 0)
         design = ArrayDesign(outcome, *labels, (), {}, width, names, offset is not None)
         arrays = X, binary, weights, offset
@@ -100,7 +109,7 @@ def from_arrays(
         X, classes = X[rows], classes[rows]
         weights, offset = (None if v is None else v[rows] for v in (weights, offset))
     found = occurring(tally(classes), keep_order=True)
-    non_event, event = choose_event(outcome, found, seen.declared, event)
+    non_event, event = choose_event(outcome, found, Order(seen.ordered), event)
     fills: dict[str, Level] = {}
     imputed: dict[str, int] = {}
     unfilled = None
@@ -191,7 +200,7 @@ class ArrayDesign(Design):
         return y[rows], None, rows
 
     def _expression(self, column: int) -> str:
-        return render(self.variables[column - 1])
+        return name_of(self.variables[column - 1])
 
     def _matrix(self, new: Any, columns: list[int]) -> Rows:
         offset = None

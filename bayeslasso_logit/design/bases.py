@@ -1,13 +1,13 @@
 """Splines and polynomials, all in one form: a polynomial between each two knots."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import comb
 
 import numpy as np
 
-from .expressions import render
 from .records import Floats
-from .spreads import Spread
+from .weighted_stats import Spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,40 +38,33 @@ class Basis:
             columns.append(column)
         return columns
 
-    def expression(self, column: int, x: str) -> str:
-        """A column as a polynomial, plus a truncated power for each jump at a knot."""
+    def jumps(self, column: int) -> Iterator[tuple[float, int, float]]:
+        """Each knot and power at which a column changes, and by how much."""
         coef = self.coef[column]
-
-        def shifted(knot: float) -> str:
-            return f"{x} {'+' if knot < 0 else '-'} {render(abs(float(knot)))}"
-
-        first = f"({shifted(self.knots[0])})" if self.knots[0] else x
-        parts = [(value, first, power) for power, value in enumerate(coef[:, 0])]
         widths = np.diff(self.knots, prepend=self.knots[0])
         for i, (knot, width) in enumerate(zip(self.knots, widths, strict=True)):
             shift = _shift(width, len(coef))
             jumps = coef[:, i + 1] - shift @ coef[:, i]
-            noise = 1e-11 * (shift @ np.abs(coef[:, i])) + 1e-14 * _sizes(
+            noise = 1e-11 * (shift @ np.abs(coef[:, i])) + 1e-13 * _sizes(
                 coef, self.knots
             )
-            parts += [
-                (jumps[power], f"max({shifted(knot)}, 0)", power)
-                for power in np.flatnonzero(np.abs(jumps) > noise).tolist()
-            ]
-        text = ""
-        for value, base, power in parts:
-            if value:
-                factors = [render(abs(float(value)))] * int(
-                    abs(value) != 1 or not power
-                )
-                factors += [base + f"**{power}" * int(power > 1)] * int(power > 0)
-                text += f" {'-' if value < 0 else '+'} {'*'.join(factors)}"
-        return f"({text.removeprefix(' + ').strip() or 0})"
+            for power in np.flatnonzero(np.abs(jumps) > noise).tolist():
+                yield knot, power, jumps[power]
 
 
-def b_spline(knots: Floats, degree: int) -> Basis:
-    """R's bs(), but straight beyond the boundary knots, which `knots` includes."""
-    return _with_tails(knots, _b_splines(knots, degree)[1:])
+def b_spline(knots: Floats, degree: int, intercept: bool, straight: bool) -> Basis:
+    """R's bs(), or that made `straight` beyond the boundary knots among `knots`."""
+    return _with_tails(knots, _b_splines(knots, degree)[not intercept :], straight)
+
+
+def through(spline: Callable[[Floats], list[Floats]], knots: Floats) -> Basis:
+    """The columns of any cubic spline with these knots, from four values a piece."""
+    widths, nodes = np.diff(knots), np.array([0, 0.25, 0.75, 1])
+    points = knots[:-1] + nodes[:, None] * widths
+    values = np.reshape(spline(points.ravel()), (-1, *points.shape))
+    coef = np.linalg.inv(np.vander(nodes, increasing=True)) @ values
+    coef[np.abs(coef) < 1e-13] = 0
+    return _with_tails(knots, coef / widths ** np.arange(4)[:, None])
 
 
 def natural_spline(knots: Floats) -> Basis:
@@ -122,7 +115,13 @@ def harrell_knots(spread: Spread, count: int) -> Floats:
     ):  # then the outer knots are the fifth from each end
         fifth = rest.quantile(np.array([4, rest.n - 5]) / (rest.n - 1))
         knots[[0, -1]] = np.where(piles, knots[[0, -1]], fifth)
-    return np.r_[ends[piles], knots]
+    if len(knots := np.unique(np.r_[ends[piles], knots])) < 3:
+        # Ties have merged them: twice as many quantiles may find enough values.
+        knots = np.unique(rest.quantile(np.linspace(tail, 1 - tail, 2 * count)))
+    if len(knots) < 3:  # rms gives up here; the values between the ends will do
+        inner = distinct[1:-1]
+        knots = np.unique(np.quantile(inner, np.linspace(tail, 1 - tail, count)))
+    return knots
 
 
 def polynomial(spread: Spread | None, degree: int) -> Basis:
@@ -171,11 +170,11 @@ def _b_splines(knots: Floats, degree: int) -> Floats:
     return coef
 
 
-def _with_tails(knots: Floats, coef: Floats) -> Basis:
-    """Continue each column along its tangents at the outer knots."""
+def _with_tails(knots: Floats, coef: Floats, straight: bool = True) -> Basis:
+    """Continue each column past the outer knots, along its tangents if `straight`."""
     size = coef.shape[1]
     tails = np.stack(
         [coef[:, :, 0], coef[:, :, -1] @ _shift(knots[-1] - knots[-2], size).T]
     )
-    tails[:, :, 2:] = 0
+    tails[:, :, 2:] *= not straight
     return Basis(knots, np.dstack([tails[0], coef, tails[1]]))

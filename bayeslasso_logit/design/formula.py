@@ -1,24 +1,44 @@
-"""A formula's terms, by R's algebra. formulaic parses what is more than a sum."""
+"""A formula's terms. formulaic parses it, and its operators expand it."""
 
 import ast
 import re
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, combinations, product
+from functools import reduce
+from itertools import combinations
 from math import comb, prod
+from operator import mul
 from typing import Any, TypeAlias
 
-from ..errors import BlogitError
-from .expressions import Node, variables_of
-from .limits import check_size
-from .syntax import QUOTED, Names
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultOperatorResolver
+from formulaic.parser.algos import tokens_to_ast
+from formulaic.parser.types import ASTNode, Factor, OrderedSet, Term, Token
 
-Product: TypeAlias = tuple[Node, ...]  # the factors of one term
-Terms: TypeAlias = dict[Hashable, Product]  # by `identity`
+from ..errors import BlogitError
+from .expressions import (
+    Source,
+    arguments,
+    binary,
+    function_of,
+    source_of,
+    tree_of,
+    variables_of,
+)
+from .limits import check_size
+from .spelling import blank
+from .translation import Names
+
+Product: TypeAlias = tuple[Source, ...]  # the factors of one term
 
 NAME = r"`[^`]+`|[\w.]+"
-SUM = re.compile(rf"\s*[-+]?\s*(?:{NAME})(?:\s*[-+]\s*(?:{NAME}))*\s*")
-SUMMAND = re.compile(rf"([-+]?)\s*({NAME})")
+TOKEN = re.compile(rf"\s*(?:(?P<name>(?:\w+::)?(?:{NAME}))|%in%|\*\*|\S)")
+TRAILER = re.compile(r"\s*\(|\[|\.[\w.]+")
+TEST = re.compile(r"[<>!&]|==|%%|%/%|%in%\s*[\[c]\W")
+OPERATORS = DefaultOperatorResolver()
+# To R, a %in% b is a:b and binds tighter than *. To formulaic it is b + b:a.
+(_NESTING,), (_INTERACTION,) = (OPERATORS.operator_table[v] for v in ("in", ":"))
+_NESTING.precedence = _INTERACTION.precedence - 1
 
 
 @dataclass(frozen=True)
@@ -26,48 +46,56 @@ class Formula:
     """A parsed formula. `dotted` are the columns that only `.` brought in."""
 
     text: str
-    response: Node
+    response: Source
     terms: tuple[Product, ...]
-    offset: Node | None
+    offset: Source | None
     intercept: bool
     dotted: frozenset[str]
-    spellings: dict[Node, str]
+    spellings: dict[Source, str]
 
-    def name(self, factor: Node) -> str:
+    def name(self, factor: Source) -> str:
         """A factor as the formula spells it."""
         if isinstance(factor, str):
             return "`Intercept`" if factor == "Intercept" else factor
-        return self.spellings[factor]
+        return self.spellings.get(factor, factor.code)
 
 
 def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Formula:
     """Read a formula. `.` leaves out the `reserved` columns."""
-    sides = _blank(text).split("~", 1) if isinstance(text, str) else []
-    if len(sides) != 2 or not all(side.strip() for side in sides):
+    sides = _outside(blank(text)).split("~", 1) if isinstance(text, str) else []
+    left, right = "", ""
+    if len(sides) == 2:
+        left, right = text[: len(sides[0])].strip(), text[len(sides[0]) + 1 :]
+    if not left or not right.strip():
         raise BlogitError(
             f"The formula must be text such as 'outcome ~ age + sex', not {text!r:.60}."
         )
     _check_quoting(text, names.columns)
-    left, right = text[: len(sides[0])].strip(), text[len(sides[0]) + 1 :]
+    if len(counts := re.findall(NAME, left)) == 2 and "+" in sides[0]:
+        raise BlogitError(
+            f"{left} is not one outcome. For counts of events and non-events write "
+            f"cbind({', '.join(counts)}), and for a sum, I({left})."
+        )
     algebra = _Algebra(names, rows)
-    response = algebra.factor(left)
-    if response != left.strip("`"):
-        algebra.spellings.setdefault(response, left)
+    response = algebra.source(
+        f"I({left[1:-1]})" if left[0] + left[-1] == "{}" else left
+    )
+    if not isinstance(response, str):
+        algebra.spellings[response] = _spelling(left)
     outcome = set(variables_of(response))
-    summands = _summands(right)
-    offsets = [
-        algebra.factor(tree)
+    summands = _summands(_parsed(right))
+    offsets = dict.fromkeys(
+        algebra.source(tree.token)
         for sign, tree in summands
-        if sign == "+" and isinstance(tree, str) and tree.startswith("offset(")
-    ]
-    taken = {*outcome, *reserved, *(v for node in offsets for v in variables_of(node))}
+        if sign > 0
+        and getattr(tree, "token", "").replace(" ", "").startswith("offset(")
+    )
+    taken = {*outcome, *reserved, *(v for part in offsets for v in variables_of(part))}
     algebra.dot = [name for name in names.columns if name not in taken]
-    found = algebra.sum(summands)
-    for node in offsets:
-        found.pop((node,), None)
-        if len(node) != 2:
-            raise BlogitError("offset() takes one argument, as in offset(log(time)).")
-    terms = tuple(sorted(found.values(), key=len))
+    products = (
+        t for t in algebra.products(summands) if len(t) > 1 or t[0] not in offsets
+    )
+    terms = tuple(sorted(products, key=len))
     used = {factor for term in terms for factor in term}.union(offsets)
     computed = {v for f in used if not isinstance(f, str) for v in variables_of(f)}
     if both := sorted(outcome & (used | computed)):
@@ -77,33 +105,38 @@ def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Form
         )
     if not terms and not algebra.intercept:
         raise BlogitError(f"{text} has no term and no intercept. Add a term, or + 1.")
-    offset = None
-    for _, node in dict.fromkeys(offsets):
-        offset = node if offset is None else ("+", offset, node)
     dotted = frozenset(algebra.dot) - algebra.named - computed
     return Formula(
-        text, response, terms, offset, algebra.intercept, dotted, algebra.spellings
+        text,
+        response,
+        terms,
+        _total(offsets),
+        algebra.intercept,
+        dotted,
+        algebra.spellings,
     )
-
-
-def identity(term: Product) -> Hashable:
-    """What makes a term the same as another: a:b is b:a."""
-    return term if len(term) == 1 else frozenset(term)
 
 
 def parse_terms(text: str, names: Names, dot: Iterable[str]) -> list[Product]:
     """The terms of the right side of a formula."""
-    return list(_Algebra(names, 0, list(dot)).sum(_summands(text)).values())
+    return _Algebra(names, 0, list(dot)).products(_summands(_parsed(text)))
 
 
-def _blank(text: str) -> str:
-    """The text with what is quoted struck out, letter for letter."""
-    return re.sub(QUOTED, lambda m: f"{m[0][0]}{'_' * (len(m[0]) - 2)}{m[0][0]}", text)
+def _total(offsets: Collection[Source]) -> Source | None:
+    trees = [tree_of(offset) for offset in offsets]
+    if any(
+        function_of(tree) != "offset" or len(arguments(tree)) != 1 for tree in trees
+    ):
+        raise BlogitError("offset() takes one argument, as in offset(log(time)).")
+    parts = [arguments(tree)[0] for tree in trees]
+    return (
+        source_of(reduce(lambda a, b: binary(a, ast.Add, b), parts)) if parts else None
+    )
 
 
 def _check_quoting(text: str, columns: Iterable[str]) -> None:
     """Refuse an unquoted name such as crp-hs, which would be read as crp minus hs."""
-    bare = _blank(text)
+    bare = blank(text)
     for name in columns:
         if name.isidentifier() or name not in bare or not re.search(r"\w.*\w", name):
             continue
@@ -114,166 +147,192 @@ def _check_quoting(text: str, columns: Iterable[str]) -> None:
             )
 
 
-def _summands(text: str) -> list[tuple[str, Any]]:
-    """Each part of a sum with its sign: a factor's text, or (operator, left, right)."""
-    if SUM.fullmatch(text):  # the usual case need not wait for formulaic to load
-        return [(sign or "+", name) for sign, name in SUMMAND.findall(text)]
-    # The package comes first: threads that start at its submodules break the import.
-    import formulaic  # noqa: F401
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultOperatorResolver
-    from formulaic.parser.algos import tokenize, tokens_to_ast
+def _outside(bare: str) -> str:
+    """The text with all that is inside brackets struck out, letter for letter."""
+    parts, depth = [], 0
+    for part in re.split(r"([()\[\]{}])", bare):
+        depth -= part in (")", "]", "}")
+        parts.append("_" * len(part) if depth > 0 else part)
+        depth += part in ("(", "[", "{")
+    return "".join(parts)
 
-    text = re.sub(rf"({QUOTED})|(?<=\w)\s+(?=\()", lambda m: m[1] or "", text)
-    # Brackets inside quotes confuse the tokeniser, so it is shown none.
-    blank = _blank(text)
 
-    def plain(tree: Any) -> Any:
-        if tree is None:
-            raise FormulaicError("A pair of brackets is empty.")
-        if not hasattr(tree, "operator"):
-            start = blank.index(tree.token, tree.source_start)
-            source = text[start : start + len(tree.token)]
-            edge = text[start - 1 : start]
-            return {"`": f"`{source}`", "{": f"I({source})"}.get(edge, source)
-        if tree.operator.symbol not in "+-":
-            return (tree.operator.symbol, *map(plain, tree.args))
-        parts = []
-        while hasattr(tree, "operator") and tree.operator.symbol in "+-":
-            parts.append((tree.operator.symbol, plain(tree.args[-1])))
-            if len(tree.args) == 1:
-                return parts[::-1]
-            tree = tree.args[0]
-        return [("+", plain(tree)), *parts[::-1]]
+def _tokens(text: str) -> Iterator[Token]:
+    """Operators, and each factor's whole text: formulaic would read that as Python."""
+    bare, end = _outside(blank(text)), 0
 
+    def closing(start: int) -> int:
+        found = re.compile(r"[)\]}]").search(bare, start)
+        if found is None:
+            raise FormulaicError("A bracket is not closed.")
+        return found.end()
+
+    while match := TOKEN.match(bare, end):
+        word, end = match[0].strip(), match.end()
+        start = end - len(word)
+        if match["name"]:
+            while trailer := TRAILER.match(bare, end):
+                end = trailer.end() if trailer[0][0] == "." else closing(trailer.end())
+            yield Token(text[start:end], kind="name")
+        elif word in "({":
+            inside = text[end : (end := closing(end)) - 1]
+            own = _outside(blank(inside))
+            if word == "{" or TEST.search(own):
+                yield Token(f"I({inside})", kind="name")
+            elif "|" in own:
+                site = inside[own.rindex("|") + 1 :].strip()
+                raise BlogitError(
+                    f"({inside}) is a random effect, and this model has none. Add "
+                    f"factor({site}) as a term: the prior pools its levels. For a "
+                    f"test of either, write I({inside})."
+                )
+            elif not inside.strip():
+                raise FormulaicError("A pair of brackets is empty.")
+            else:
+                yield from (
+                    Token("(", kind="context"),
+                    *_tokens(inside),
+                    Token(")", kind="context"),
+                )
+        else:
+            yield Token(word.strip("%") or word, kind="operator")
+
+
+def _parsed(text: str) -> Any:
     try:
-        tree = plain(tokens_to_ast(tokenize(blank), DefaultOperatorResolver()))
+        return tokens_to_ast(_tokens(text), OPERATORS)
     except (FormulaicError, RecursionError) as error:
-        reason = str(error).splitlines()[0]
         raise BlogitError(
-            f"Cannot read the formula ~{text[:200]}: {reason} Join terms with +, put "
-            "arithmetic inside I(), and unusual names in `backticks`."
+            f"Cannot read the formula ~{text[:200]}: {str(error).splitlines()[0]} Join "
+            "terms with +, put arithmetic and tests inside I(), and unusual names in "
+            "`backticks`."
         ) from error
-    return tree if isinstance(tree, list) else [("+", tree)]
+
+
+def _symbol(tree: Any) -> str:
+    return tree.operator.symbol if isinstance(tree, ASTNode) else ""
+
+
+def _summands(tree: Any) -> list[tuple[int, Any]]:
+    """Each part of a sum with its sign. formulaic would copy the sum for each."""
+    parts = []
+    while _symbol(tree) in ("+", "-"):
+        sign, last = (1 if _symbol(tree) == "+" else -1), tree.args[-1]
+        while _symbol(last) in ("+", "-") and len(last.args) == 1:
+            sign, last = (sign if _symbol(last) == "+" else -sign), last.args[0]
+        parts.append((sign, last))
+        if len(tree.args) == 1:
+            return parts[::-1]
+        tree = tree.args[0]
+    return [(1, tree), *parts[::-1]]
 
 
 @dataclass
 class _Algebra:
+    """Has formulaic expand each operator, once it is known that the result will fit."""
+
     names: Names
     rows: int
     dot: list[str] = field(default_factory=list)
     intercept: bool = True
     named: set[str] = field(default_factory=set)
-    spellings: dict[Node, str] = field(default_factory=dict)
+    spellings: dict[Source, str] = field(default_factory=dict)
+    expressions: dict[str, Source] = field(default_factory=dict)
 
-    def factor(self, text: str) -> Node:
+    def products(self, summands: list[tuple[int, Any]]) -> list[Product]:
+        source = self.expressions.get
+        terms = self.sum(summands)
+        return [tuple([source(f.expr, f.expr) for f in term.factors]) for term in terms]
+
+    def source(self, text: str) -> Source:
+        if text in self.names.columns and text.isidentifier():
+            return text
         if re.fullmatch(r"[\d.]+", text):
             raise BlogitError(
                 f"The number {text} is no term. Put arithmetic inside I(), as in "
                 f"I({text} * x), and a column's name in backticks, as in `{text}`."
             )
-        if re.fullmatch(NAME, text):
+        owner = text.partition(".")[0]
+        if re.fullmatch(NAME, text) and owner not in self.names.columns:
             return self.names.column(text.strip("`"))
-        node = self.names.parse(text)
-        if not variables_of(node):
-            for word in re.findall(r"[\w.]+\(?", text):
-                if word in self.names.context:  # a constant where a column was meant
-                    self.names.column(word)
+        if not variables_of(source := self.names.parse(text)):
             raise BlogitError(f"{text} in the formula reads no column. Remove it.")
-        self.spellings.setdefault(node, _spelling(text))
-        return node
+        if not isinstance(source, str):
+            self.spellings.setdefault(source, _spelling(text))
+        return source
 
-    def sum(self, summands: list[tuple[str, Any]]) -> Terms:
-        terms: Terms = {}
+    def sum(self, summands: list[tuple[int, Any]]) -> OrderedSet:
+        terms: dict[Term, None] = {}
         for sign, tree in summands:
-            if tree in ("0", "1"):
-                self.intercept = (tree == "1") == (sign == "+")
-            elif sign == "+":
-                for key, term in self.expand(tree).items():
-                    terms.setdefault(key, term)
+            if getattr(tree, "token", "") in ("0", "1"):
+                self.intercept = (tree.token == "1") == (sign > 0)
+            elif sign > 0:
+                terms.update(self.expand(tree).values)
                 self.check(len(terms))
             else:
-                for key in self.expand(tree):
-                    terms.pop(key, None)
-        return terms
+                for term in self.expand(tree):
+                    terms.pop(term, None)
+        return OrderedSet(terms)
 
-    def expand(self, tree: Any) -> Terms:
-        match tree:
-            case list():
-                return self.sum(tree)
-            case "." | (".",):
-                return {term: term for term in zip(self.dot, strict=True)}
-            case str():
-                known = tree.isidentifier() and tree in self.names.columns
-                node = tree if known else self.factor(tree)
-                self.named.update(variables_of(node))
-                return {(node,): (node,)}
-            case ("^" | "**", base, str() as power) if power.isdecimal() and int(power):
-                return self.power(base, int(power))
-            case (":" | "*" as operator, _, _):
-                return self.chain(operator, tree)
-            case ("/", left, right):
-                outer = self.expand(left)
-                return outer | self.cross(
-                    _products([outer.values()]), self.expand(right)
-                )
-            case ("in", left, right):
-                return self.cross(
-                    self.expand(left), _products([self.expand(right).values()])
-                )
+    def expand(self, tree: Any) -> OrderedSet:
+        symbol = _symbol(tree)
+        if symbol in ("+", "-"):
+            return self.sum(_summands(tree))
+        if not symbol and tree.token == ".":
+            return OrderedSet([Term([Factor(name)]) for name in self.dot])
+        if not symbol:
+            source = self.source(tree.token)
+            self.named.update(variables_of(source))
+            if not isinstance(source, str):  # no column's tidy name starts with a space
+                self.expressions[f" {source.code}"], source = source, f" {source.code}"
+            return OrderedSet([Term([Factor(source)])])
+        power = getattr(tree.args[-1], "token", "") if tree.args else ""
+        if symbol in ("^", "**") and power.isdecimal() and int(power):
+            return self.power(tree.args[0], int(power))
+        if symbol in (":", "*", "/", "in"):
+            return self.chain(tree)
         raise BlogitError(
-            f"The formula cannot use {tree[0]} in this way. Join terms with + : * "
-            "or /, and put arithmetic inside I(), as in I(x^0.5)."
+            f"The formula cannot use {symbol} in this way. Join terms with + : * or /, "
+            "and put arithmetic inside I(), as in I(x^0.5)."
         )
 
-    def chain(self, operator: str, tree: Any) -> Terms:
+    def chain(self, tree: ASTNode) -> OrderedSet:
         """a:b:c or a*b*c, sized as a whole: each step of the way may double it."""
-        operands = []
-        while isinstance(tree, tuple) and tree[0] == operator:
-            _, tree, right = tree
+        operator, operands = tree.operator, []
+        while _symbol(tree) == operator.symbol:
+            tree, right = tree.args
             operands.append(right)
         terms, *rest = parts = [self.expand(v) for v in (tree, *operands[::-1])]
-        mains = operator == "*"
-        factors = [
-            {factor for term in part.values() for factor in term} for part in parts
-        ]
-        if sum(map(len, factors)) == len(set().union(*factors)):  # so none repeats
+        mains, crosses = operator.symbol == "*", operator.symbol in ":*"
+        factors = [{f for term in part for f in term.factors} for part in parts]
+        if crosses and sum(map(len, factors)) == len(set().union(*factors)):
             self.check(prod(len(part) + mains for part in parts) - mains)
         for part in rest:
-            crossed = self.cross(terms, part)
-            terms = terms | part | crossed if mains else crossed
+            if crosses:
+                self.check(len(terms) * len(part) // 2)
+            if operator is _NESTING and part:
+                terms = _INTERACTION.to_terms(terms, [reduce(mul, part)])
+            elif terms or crosses:
+                terms = operator.to_terms(terms, part)
         return terms
 
-    def cross(self, left: Terms, right: Terms) -> Terms:
-        self.check(len(left) * len(right) // (2 if left.keys() & right.keys() else 1))
-        return _products(product(left.values(), right.values()))
-
-    def power(self, base: Any, power: int) -> Terms:
+    def power(self, base: Any, power: int) -> OrderedSet:
+        """formulaic's own would form all nᵏ products, in every order."""
         terms = self.expand(base)
-        if len(terms) == 1 and isinstance(base, str) and base != ".":
+        if len(terms) == 1 and getattr(base, "token", ".") != ".":
             raise BlogitError(
                 f"In a formula, {base}^{power} means only {base}. For the power, "
                 f"write I({base}^{power})."
             )
-        orders = range(2, min(power, len(terms)) + 1)
-        count = len(terms)
+        orders, count = range(1, min(power, len(terms)) + 1), 0
         for order in orders:
             self.check(count := count + comb(len(terms), order))
-        return terms | _products(
-            chosen for k in orders for chosen in combinations(terms.values(), k)
+        return OrderedSet(
+            reduce(mul, c) for k in orders for c in combinations(terms, k)
         )
 
     def check(self, terms: int) -> None:
         check_size(terms, terms * self.rows)
-
-
-def _products(groups: Iterable[Iterable[Product]]) -> Terms:
-    """The interaction of each group of terms."""
-    terms: Terms = {}
-    for group in groups:
-        if term := tuple(dict.fromkeys(chain.from_iterable(group))):
-            terms.setdefault(identity(term), term)
-    return terms
 
 
 def _spelling(text: str) -> str:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -20,6 +20,8 @@ from ..errors import BlogitError, listing
 from .records import Floats, Indices, Level, Mask
 
 LONG = 2**53  # whole numbers from here up do not all fit in a float
+TIMES = dict.fromkeys(("datetime64", "datetime", "date"), pd.DatetimeIndex)
+TIMES |= dict.fromkeys(("timedelta64", "timedelta"), pd.TimedeltaIndex)
 INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
 
 
@@ -27,20 +29,21 @@ INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
 class Labels:
     """Each row's position among `levels`, or −1 where it is missing.
 
-    `declared` levels come from a categorical dtype. `blanks` says that some of the
-    missing values were blank text.
+    `declared` levels come from a categorical dtype, which may be `ordered`. `blanks`
+    says that some of the missing values were blank text.
     """
 
     codes: Indices
     levels: tuple[Level, ...]
     declared: bool = False
     blanks: bool = False
+    ordered: bool = False
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Labels":
-        return Labels(self.codes[rows], self.levels, self.declared, self.blanks)
+        return replace(self, codes=self.codes[rows])
 
     def spread(self, by_level: Iterable[Any], missing: Any) -> Any:
         """Give each row the entry of its level."""
@@ -52,12 +55,13 @@ class Labels:
         return dict(zip(self.levels, totals[1:].tolist(), strict=True))
 
 
-Column: TypeAlias = Floats | Labels
+Times: TypeAlias = pd.arrays.DatetimeArray | pd.arrays.TimedeltaArray
+Column: TypeAlias = Floats | Labels  # or Times, which only a call may read
 
 
 def gaps(column: Column) -> Mask:
     """Which rows are missing."""
-    return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
+    return column.codes < 0 if isinstance(column, Labels) else pd.isna(column)
 
 
 def as_labels(column: Column) -> Labels:
@@ -115,22 +119,27 @@ def quoted(name: str) -> str:
     return name if plain else f"`{name}`"
 
 
-def read(name: str, values: Any, exact: bool = False) -> Column:
+def read(name: str, values: Any, exact: bool = False, computed: bool = False) -> Column:
     """Normalise a one-dimensional NumPy or pandas array.
 
     `exact` keeps as labels the values that float64 would rename or round: booleans
-    and long codes.
+    and long codes. A `computed` column, which a call will read, may hold dates.
     """
     dtype = values.dtype
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
-        values = values.__arrow_array__().to_pandas().array
+        values = _foreign_column(values.__arrow_array__())
     elif dtype.kind in "fiu" or (dtype.kind == "b" and not exact):
         if isinstance(values, np.ndarray):
             floats = values.astype(np.float64, copy=False)
         else:
             floats = values.to_numpy(np.float64, na_value=np.nan)
+        if computed and dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4:
+            floats = _as_typed(floats)
         if not exact or dtype.kind == "f" or not (np.abs(floats) >= LONG).any():
             return floats
+    elif computed and (kind := TIMES.get(pd.api.types.infer_dtype(values))):
+        cells = values if isinstance(values, Times) else np.asarray(values)
+        return kind(cells).array
     declared = isinstance(values, pd.Categorical)
     if declared:
         codes, found = values.codes.astype(np.intp), values.categories.tolist()
@@ -148,7 +157,20 @@ def read(name: str, values: Any, exact: bool = False) -> Column:
     if len(distinct) < len(levels):
         places = {level: place for place, level in enumerate(distinct)}
         codes = np.array([*(places.get(level, -1) for level in levels), -1])[codes]
-    return Labels(codes, tuple(distinct), declared, blanks)  # type: ignore[arg-type]
+    ordered = declared and values.ordered
+    return Labels(codes, tuple(distinct), declared, blanks, ordered)  # type: ignore[arg-type]
+
+
+def _as_typed(single: Floats) -> Floats:
+    """Single precision as the decimals that were typed: 5.7 is then not below 5.7."""
+    typed = single
+    with np.errstate(all="ignore"):
+        size = np.floor(np.log10(np.abs(single)))
+        for digits in 6, 5:  # after the first
+            unit = 10 ** np.maximum(digits - size, 0)
+            short = np.rint(single * unit) / unit
+            typed = np.where(short.astype(np.float32) == single, short, typed)
+    return typed
 
 
 def _factorize(values: Any) -> tuple[Indices, list[Any]]:
@@ -168,7 +190,7 @@ def _factorize(values: Any) -> tuple[Indices, list[Any]]:
 def as_array(values: Any) -> Any:
     """A pandas, polars or pyarrow column, a list or one value, as `read` takes it."""
     if isinstance(values, pd.Series | pd.Index):
-        return values.array if values.dtype.kind == "M" else values.values
+        return values.values if isinstance(values.dtype, np.dtype) else values.array
     if type(values) in (float, int, bool):
         return np.array([values])
     if isinstance(values, np.ma.MaskedArray):
@@ -186,12 +208,16 @@ def as_array(values: Any) -> Any:
 
 def _foreign_column(values: Any) -> Any:
     if hasattr(values, "type"):  # pyarrow converts itself, dictionaries included
-        return values.to_pandas(integer_object_nulls=False).values
+        array = as_array(values.to_pandas(integer_object_nulls=False))
+        if isinstance(array, pd.Categorical) and not array.ordered:
+            # A dictionary is in the order of the rows, which nobody chose.
+            return array.reorder_categories(array.categories.sort_values())
+        return array
     import narwhals as nw
 
     series = nw.from_native(values, series_only=True)
     if series.dtype == nw.Enum:
-        return pd.Categorical(series.to_numpy(), series.dtype.categories)
+        return pd.Categorical(series.to_numpy(), series.dtype.categories, ordered=True)
     if series.dtype == nw.Categorical:
         return pd.Categorical(series.to_numpy())
     return series.to_numpy()
@@ -200,9 +226,13 @@ def _foreign_column(values: Any) -> Any:
 class Table:
     """A frame, a dict or one patient's row, read by column name and row position."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, needed: Collection[str] = ()) -> None:
+        """A Series is one patient, unless it is named as the one column `needed`."""
+        self.foreign = False
         if isinstance(data, pd.Series):
-            data = data.to_frame().T
+            name = tidy(str(data.name))
+            is_column = [name] == list(needed) and data.name not in data.index[:1000]
+            data = data.to_frame() if is_column else data.to_frame().T
         elif isinstance(data, Mapping) and not any(
             isinstance(column, pd.Series) for column in data.values()
         ):
@@ -210,7 +240,7 @@ class Table:
         elif _pandas_reads(data):
             data = pd.DataFrame(data)
         elif not isinstance(data, pd.DataFrame):
-            data = _foreign_frame(data)
+            data, self.foreign = _foreign_frame(data), True
         self.data = data
         self.n = _length(data)
         keys = data.columns.tolist() if isinstance(data, pd.DataFrame) else list(data)
@@ -246,14 +276,19 @@ class Table:
             raise unknown_column(name, self.names)
         return as_array(self.data[self.keys[name]])
 
-    def read(self, names: Collection[str], exact: Collection[str]) -> dict[str, Column]:
+    def read(
+        self,
+        names: Collection[str],
+        exact: Collection[str],
+        computed: Collection[str] = (),
+    ) -> dict[str, Column]:
         """The named columns, normalised."""
         self.check_unique(names)
         ready = self._wide_block(names)
         return {
             name: ready[name]
-            if name in ready and name not in exact
-            else read(name, self.array(name), name in exact)
+            if name in ready and name not in exact and name not in computed
+            else read(name, self.array(name), name in exact, name in computed)
             for name in names
         }
 

@@ -10,16 +10,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import BlogitError, check_choice
-from .blocks import assemble
-from .cases import POLICIES, Cases, filled, typical
-from .expressions import Node, Scope
-from .frames import Column, Labels, Table, gaps, read
+from .evaluation import Scope
+from .expressions import Source, variables_of
+from .frames import Labels, Table, gaps, read
+from .materializer import assemble
+from .missing import POLICIES, Cases, Selector, typical
 from .outcome import check_present, frequencies
-from .plan import make_plan
+from .plan import Plan, make_plan
 from .records import Floats, Level, Training
 from .replay import FormulaDesign
-from .spreads import Spread, spread_of
-from .variables import occurring, survey, tally
+from .variables import Survey, Variable, survey
+from .weighted_stats import Spread, spread_of
 
 
 def build(
@@ -50,29 +51,35 @@ def build(
             "weights", read("weights", table.beside("weights", weights))
         )
         check_present("weights", given := given.copy())
-    columns = table.read(plan.roles, exact := plan.exact)
+    columns = table.read(plan.roles, exact := plan.exact, plan.computed)
     notes: list[str] = []
     surveys = survey(columns, plan.roles)
+    for name in exact & surveys.keys() if table.foreign else ():
+        if not surveys[name].declared:  # pandas' readers would have made these gaps
+            counts = {v: n for v, n in surveys[name].counts.items() if v != "NA"}
+            surveys[name] = replace(surveys[name], counts=counts)
     plan, selector = plan.settled(surveys, missing == "impute", notes)
     if len(plan.roles) < len(columns):
         columns = {name: columns[name] for name in plan.roles}
-    raw = selector.select(columns, table.n, given)
-    raw.losses.check(missing)
+    cases = selector.select(columns, table.n, given)
+    if missing == "impute" and cases.n:
+        fills = _fills(cases, plan.fillable(selector.variables), exact)
+        selector = replace(selector, fills=fills)
 
-    fillable = [name for name in plan.roles if name in selector.fillable]
-    fills = _fills(raw, fillable, exact)
-    cases = replace(raw, values=_with(raw, fills))
-    learner = _Rows(Scope(cases.values, selector.functions, True), cases.weights, notes)
-    outcome = surveys.get(plan.formula.response)
-    design = plan.design(
-        learner, selector, event, bool(outcome and outcome.declared), fills
-    )
-    imputed = {name: _count_gaps(raw, name) for name in raw.unfilled}
-    attrition = raw.losses.attrition(raw.weights is not None, imputed, fills)
-    forced = plan.forced(force, design)
-    arrays = design.arrays(cases, checked=True)
+    def learner(fills: Mapping[str, Level]) -> _Rows:
+        scope = cases.scope(selector.functions, fills)
+        return _Rows(scope, cases.weights, selector.variables, notes)
+
+    if cases.n and plan.gap_parts:
+        plan, selector = plan.with_parts(learner({}), selector)
+        cases = selector.narrowed(cases)
+    cases.losses.check(missing)
+    design = plan.design(rows := learner(selector.fills), selector, event)
+    imputed = _imputed(plan, selector, cases) if selector.fills else {}
+    attrition = cases.losses.attrition(cases.weights is not None, imputed, design.fills)
+    forced, arrays = plan.forced(force, design), design.arrays(cases, rows.scope)
     return FormulaTraining(
-        design, *arrays, forced, attrition, raw.rows, table, raw, exact
+        design, *arrays, forced, attrition, cases.rows, table, cases, exact
     )
 
 
@@ -97,7 +104,7 @@ class FormulaTraining(Training):
             ).remove_unused_categories()
             if isinstance(column, Labels)
             else column
-            for name, column in _with(self.cases, self.design.fills).items()
+            for name, column in self.cases.scope({}, self.design.fills).values.items()
         }
         return pd.DataFrame(columns, index=self.index[self.rows])
 
@@ -106,13 +113,13 @@ class FormulaTraining(Training):
 
     def refill(self, weights: Floats) -> Any:
         cases = self.cases
-        if not cases.unfilled:
+        if not self.attrition.imputed:
             return self.X
         fills = dict(self.design.fills)
-        for name in cases.unfilled:
+        for name in self.attrition.imputed:
             fill = typical(cases.values[name], weights, name in self.categories)
             fills[name] = fills[name] if fill is None else fill
-        scope = Scope(_with(cases, fills), self.design.functions)
+        scope = cases.scope(self.design.functions, fills, probe=False)
         return assemble(self.design.blocks, scope, cases.n)
 
 
@@ -122,16 +129,25 @@ class _Rows:
 
     scope: Scope
     weights: Floats | None
+    variables: Mapping[str, Variable]
     notes: list[str]
 
-    def spread(self, node: Node, degree: int = 1) -> Spread:
-        return spread_of(self.scope.numbers(node), self.weights)
+    def spread(self, source: Source, degree: int = 1) -> Spread:
+        return spread_of(self.scope.observed(source), self.weights)
 
-    def levels(self, node: Node, name: str, force: bool) -> tuple[Level, ...] | None:
-        column = self.scope.column(node, name)
-        if not (force or isinstance(column, Labels)):
-            return None
-        return occurring(tally(column), keep_order=isinstance(node, str))
+    def survey(self, source: Source, name: str, force: bool) -> Survey | None:
+        return self.scope.survey(source, name, force, self.weights)
+
+
+def _imputed(plan: Plan, selector: Selector, cases: Cases) -> dict[str, int]:
+    """The gaps of each variable that were filled, and not handled by the formula."""
+    scope, counts = cases.scope(selector.functions, {}), {}
+    for name in filter(selector.fills.__contains__, cases.unfilled):
+        needed = np.full(cases.n, name in plan.deciders)
+        for part, factor in selector.parts.items():
+            needed |= name in variables_of(part) and scope.gaps(part, factor)
+        counts[name] = cases.count(gaps(cases.values[name]) & needed)
+    return {name: count for name, count in counts.items() if count}
 
 
 def _fills(cases: Cases, names: list[str], categories: set[str]) -> dict[str, Level]:
@@ -145,13 +161,3 @@ def _fills(cases: Cases, names: list[str], categories: set[str]) -> dict[str, Le
             )
         fills[name] = fill
     return fills
-
-
-def _with(cases: Cases, fills: Mapping[str, Level]) -> dict[str, Column]:
-    return cases.values | {v: filled(cases.values[v], fills[v]) for v in cases.unfilled}
-
-
-def _count_gaps(cases: Cases, name: str) -> int:
-    """In rows of the input: `cbind` may have made two cases of one."""
-    mask = gaps(cases.values[name])
-    return int(mask.sum()) if cases.rows is None else len(np.unique(cases.rows[mask]))

@@ -8,13 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from ..errors import BlogitError
-from .cases import check_finite, typical
 from .frames import Table
-from .records import (
-    Floats,
-    Level,
-    Mask,
-)
+from .limits import MAX_VALUES, check_size
+from .missing import check_finite, typical
+from .records import Floats, Level, Mask
 from .variables import as_numbers
 
 
@@ -24,6 +21,10 @@ def has_names(data: Any) -> bool:
 
 def as_matrix(X: Any, one_row: bool = False) -> tuple[Any, tuple[str, ...] | None, Any]:
     """Float64, contiguous or compressed, with its names and index if it has them."""
+    shape: Any = getattr(X, "shape", ())
+    if len(shape) == 2 and isinstance(shape[0], int):
+        stored = X.nnz if sparse.issparse(X) else shape[0] * shape[1]
+        check_size(shape[1], 0 if stored > MAX_VALUES and _all_sparse(X) else stored)
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.flags.forc:
         return X, None, None
     if sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "biuf":

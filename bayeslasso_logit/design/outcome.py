@@ -1,6 +1,9 @@
 """The outcome as 0 and 1, and the weights of its rows."""
 
+import re
 from collections.abc import Sequence
+from enum import IntEnum
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,13 +25,34 @@ OBVIOUS: tuple[tuple[Level, Level], ...] = (
 )
 
 
-def choose_event(
-    name: str, classes: Sequence[Level], declared: bool, event: Any
-) -> tuple[Level, Level]:
-    """The non-event and the event among the values that occur.
+# These too, unless someone has put them in the other order.
+USUAL: tuple[tuple[Level, Level], ...] = (
+    *product(
+        ("alive", "living", "survived", "survivor"),
+        ("dead", "died", "death", "deceased"),
+    ),
+    *product(("healthy",), ("ill", "sick", "disease", "diseased")),
+    ("absent", "present"),
+    ("benign", "malignant"),
+    ("normal", "abnormal"),
+    ("neg", "pos"),
+)
+DENIAL = re.compile(r"(?:non|not?|without)[ _-]+(.+)|non(.+)", re.I)
+FEWEST_PATIENTS = 2
 
-    `declared` says that the user put the classes in this order.
-    """
+
+class Order(IntEnum):
+    """Who put some levels in their order."""
+
+    NOBODY = 0  # the alphabet, or the order of the rows
+    DATA = 1  # an ordered dtype, or the size of the numbers in a factor()
+    FORMULA = 2
+
+
+def choose_event(
+    name: str, classes: Sequence[Level], order: Order, event: Any
+) -> tuple[Level, Level]:
+    """The non-event and the event among the values that occur."""
     if len(classes) != 2:
         raise _not_two_classes(name, classes)
     first, second = classes
@@ -44,9 +68,11 @@ def choose_event(
                 f"Use {first!r} or {second!r}."
             )
         return (first, second) if matches[1] else (second, first)
-    if keys[::-1] in OBVIOUS:
+    reversed_ = keys[::-1] in USUAL or _denies(second, first)
+    if order < Order.FORMULA and (keys[::-1] in OBVIOUS or (reversed_ and not order)):
         return second, first
-    if keys in OBVIOUS or declared:
+    usual = keys in OBVIOUS or keys in USUAL or _denies(first, second)
+    if usual or order == Order.FORMULA or (order and not reversed_):
         return first, second
     raise BlogitError(
         f"The outcome {name!r} has the values {first!r} and {second!r}. Say which is "
@@ -97,6 +123,22 @@ def check_present(argument: str, values: Floats) -> None:
         )
 
 
+def check_total(total: float) -> None:
+    """Refuse weights that cannot be numbers of patients."""
+    if not FEWEST_PATIENTS <= total <= 1e15:
+        raise BlogitError(
+            f"The weights add up to {total:.3g} patients. Weights are frequencies: 2 "
+            "means the row twice. Scale them to add up to the number of patients."
+        )
+
+
+def _denies(first: Level, second: Level) -> bool:
+    """Whether the labels are "no X" and "X"."""
+    denial = DENIAL.fullmatch(str(first))
+    thing = re.sub(r"(?i)^with[ _-]+", "", str(second))
+    return denial is not None and _key(denial[1] or denial[2]) == _key(thing)
+
+
 def _key(level: Level) -> Level:
     value = number(level)
     return spelling_key(str(level)) if value is None else value
@@ -109,6 +151,12 @@ def _not_two_classes(name: str, classes: Sequence[Level]) -> BlogitError:
         return BlogitError(
             f"The outcome {name!r} has only one class, {classes[0]!r}, in the rows "
             "used. A fit needs both events and non-events."
+        )
+    if all(not isinstance(v, str) and 0 <= v <= 1 for v in classes):
+        return BlogitError(
+            f"The outcome {name!r} must have two classes, but holds shares: "
+            f"{shown(classes)}. For events out of a total, write the outcome as "
+            "cbind(events, total - events), with no weights."
         )
     example = f"{name} > cutoff" if len(classes) > 10 else f"{name} == {classes[-1]!r}"
     return BlogitError(

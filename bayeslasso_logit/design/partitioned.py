@@ -6,7 +6,7 @@ outcome and the transforms need; a transform of a transform takes one more.
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
@@ -17,16 +17,18 @@ from numpy.typing import NDArray
 
 from ..errors import BlogitError, check_choice
 from ..passes import one_pass
-from .cases import POLICIES, Cases, Losses, Selector, is_cbind
-from .expressions import Node, Scope
-from .frames import Labels, Table
+from .evaluation import Scope, Verbatim
+from .expressions import Source
+from .frames import Column, Table
 from .limits import MAX_COLUMNS, check_partitioned
+from .missing import POLICIES, Cases, Losses, Selector, is_cbind
 from .plan import make_plan
-from .records import Floats, Indices, Level, Training
+from .records import Floats, Indices, Training
 from .replay import FormulaDesign
-from .spreads import Spread, pooled, spread_of
-from .variables import Role, Survey, merge, occurring, survey, tally
+from .variables import Role, Survey, Variable, merge, survey
+from .weighted_stats import Spread, pooled, spread_of
 
+NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 Question = tuple[Any, ...]  # a function of a partition's cases, and its arguments
 Surveys = tuple[dict[str, Survey], set[str]]  # and the names that every partition gave
 
@@ -52,32 +54,43 @@ def build_partitioned(
         raise BlogitError("For a Dask frame, weights= must be the name of a column.")
     header = Table(pd.DataFrame(columns=data.columns))
     plan = make_plan(formula, header, weights, context)
+    for name, function in plan.names.functions.items():
+        if isinstance(function, Verbatim) and function.learns:
+            raise BlogitError(
+                f"{name} would learn from each partition apart. Write its constants "
+                "out, or fit data.compute()."
+            )
     data = data[[header.keys[name] for name in plan.roles]]
-    look = partial(_survey, plan.roles, plan.exact)
+    reader = _Reader(tuple(plan.roles), plan.exact, plan.computed)
+    look = partial(_survey, plan.roles, reader)
     found, everywhere = one_pass(data, look, _join_surveys)
     # A partition without a survey of a column holds plain numbers there.
     surveys = {
         name: found[name]
         for name in plan.roles
-        if name in everywhere or (name in found and any(found[name].counts.values()))
+        if name in everywhere or (name in found and _has_values(found[name]))
     }
     notes: list[str] = []
     plan, selector = plan.settled(surveys, False, notes)
-    reader = _Reader(tuple(plan.roles), frozenset(plan.exact), selector)
+    reader = replace(reader, names=tuple(plan.roles), selector=selector)
     learner = _Partitions(data, reader, notes)
-    tasks = [partial(plan.learn_factor, node) for node in plan.to_learn(selector)]
-    rehearse = partial(
-        learner.rehearse, [plan.learn_outcome, plan.learn_offset, *tasks]
-    )
-    rehearse()
+    while learner.rehearse([partial(plan.learn_part, v) for v in plan.gap_parts]):
+        pass
+    plan, selector = plan.with_parts(learner, selector)
+    learner = _Partitions(data, reader := replace(reader, selector=selector), notes)
+    tasks = [partial(plan.learn_factor, source) for source in plan.to_learn(selector)]
+    everything: list[Any] = [
+        _Partitions.losses,
+        plan.learn_outcome,
+        plan.learn_offset,
+        *tasks,
+    ]
+    learner.rehearse(everything)
     losses = learner.losses()
     losses.check(missing)
-    while rehearse():
+    while learner.rehearse(everything):
         pass
-    outcome = surveys.get(plan.formula.response)
-    design = plan.design(
-        learner, selector, event, bool(outcome and outcome.declared), {}
-    )
+    design = plan.design(learner, selector, event)
     check_partitioned(design.starts[-1] - 1)
     weighted = weights is not None or is_cbind(design.left_side)
     attrition = losses.attrition(weighted, {}, {})
@@ -88,15 +101,43 @@ def build_partitioned(
     )
 
 
+def _has_values(seen: Survey) -> bool:
+    return seen.times or any(seen.counts.values())
+
+
+def with_numbers(data: Any) -> Any:
+    """A Dask frame with the numbers back that from_pandas made text, being objects."""
+    text = [
+        key for key, dtype in data.dtypes.items() if isinstance(dtype, pd.StringDtype)
+    ]
+    frames = [
+        getattr(getattr(part, "frame", None), "_data", None)
+        for part in data.expr.walk()
+    ]
+    numbers = {
+        key
+        for frame in frames
+        if isinstance(frame, pd.DataFrame)
+        for key in frame.columns[frame.dtypes == "object"].intersection(text)
+        if pd.api.types.infer_dtype(frame[key]) in NUMBERS
+    }
+    return data.astype(dict.fromkeys(numbers, "Float64")) if numbers else data
+
+
 @dataclass(frozen=True)
 class _Reader:
     names: tuple[str, ...]
-    exact: frozenset[str]
-    selector: Selector
+    exact: set[str]
+    computed: set[str]
+    selector: Selector | None = None
+
+    def columns(self, table: Table) -> dict[str, Column]:
+        return table.read(self.names, self.exact, self.computed)
 
     def cases(self, partition: pd.DataFrame) -> Cases:
+        assert self.selector is not None
         table = Table(partition)
-        return self.selector.select(table.read(self.names, self.exact), table.n)
+        return self.selector.select(self.columns(table), table.n)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +153,7 @@ class PartitionedTraining(Training):
         cases = self.reader.cases(partition)
         if not cases.n:
             return np.zeros((0, self.design.starts[-1] - 1)), np.zeros(0), None, None
-        return self.design.arrays(cases, checked=False)
+        return self.design.arrays(cases, cases.scope(self.design.functions, {}, False))
 
     def used(self, partition: pd.DataFrame) -> Indices | None:
         """The positions of the partition's rows that the fit used; None if all."""
@@ -153,7 +194,7 @@ class _Partitions:
 
     def rehearse(self, tasks: list[Callable[..., Any]]) -> bool:
         """Try each task, and make one pass if any had to wait. Say whether one did."""
-        for task in (_Partitions.losses, *tasks):
+        for task in tasks:
             with suppress(_Unanswered):
                 task(self)
         questions, self.pending = list(self.pending), {}
@@ -166,12 +207,18 @@ class _Partitions:
     def losses(self) -> Losses:
         return self._ask(_losses)
 
-    def spread(self, node: Node, degree: int = 1) -> Spread:
-        return self._ask(_spread, node, degree)
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        assert self.reader.selector is not None
+        return self.reader.selector.variables
 
-    def levels(self, node: Node, name: str, force: bool) -> tuple[Level, ...] | None:
-        seen = self._ask(_tally, node, name, force)
-        return None if seen is None else occurring(seen, isinstance(node, str))
+    def spread(self, source: Source, degree: int = 1) -> Spread:
+        if (spread := self._ask(_spread, source, degree)) is None:
+            raise BlogitError(f"{source} is missing in every row that is used.")
+        return spread
+
+    def survey(self, source: Source, name: str, force: bool) -> Survey | None:
+        return self._ask(_tally, source, name, force)
 
     def _ask(self, *question: Any) -> Any:
         if question not in self.answers:
@@ -180,10 +227,8 @@ class _Partitions:
         return self.answers[question]
 
 
-def _survey(
-    roles: Mapping[str, Role], exact: set[str], partition: pd.DataFrame
-) -> Surveys:
-    surveys = survey(Table(partition).read(roles, exact), roles)
+def _survey(roles: Mapping[str, Role], reader: _Reader, partition: Any) -> Surveys:
+    surveys = survey(reader.columns(Table(partition)), roles)
     return _bounded(surveys), set(surveys)
 
 
@@ -208,7 +253,8 @@ def _bounded(surveys: dict[str, Survey]) -> dict[str, Survey]:
 
 def _answer(reader: _Reader, questions: list[Question], partition: Any) -> list[Any]:
     cases = reader.cases(partition)
-    scope = Scope(cases.values, reader.selector.functions, checked=True)
+    assert reader.selector is not None
+    scope = cases.scope(reader.selector.functions, {})
     return [
         ask(cases, scope, *args) if cases.n or ask is _losses else None
         for ask, *args in questions
@@ -232,13 +278,14 @@ def _losses(cases: Cases, scope: Scope) -> Losses:
     return cases.losses
 
 
-def _spread(cases: Cases, scope: Scope, node: Node, degree: int) -> Spread:
-    return spread_of(scope.numbers(node), cases.weights).condensed(degree)
+def _spread(cases: Cases, scope: Scope, source: Source, degree: int) -> Spread | None:
+    if np.isnan(values := scope.numbers(source)).all():
+        return None
+    return spread_of(values, cases.weights).condensed(degree)
 
 
-def _tally(cases: Cases, scope: Scope, node: Node, name: str, force: bool) -> Any:
-    column = scope.column(node, name)
-    return tally(column) if force or isinstance(column, Labels) else None
+def _tally(cases: Cases, scope: Scope, source: Source, name: str, force: bool) -> Any:
+    return scope.survey(source, name, force, cases.weights)
 
 
 def _no_rows() -> BlogitError:

@@ -1,41 +1,75 @@
 """From a formula to a design. Rows in memory and partitions take the same steps."""
 
+import ast
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ..errors import BlogitError, listing
-from .blocks import Block, Factor
-from .cases import Selector, is_cbind
-from .expressions import Node, variables_of, walk
-from .formula import Formula, Product, identity, parse, parse_terms
+from .categories import CATEGORIES
+from .evaluation import deciders
+from .expressions import (
+    Expression,
+    Source,
+    children,
+    column_of,
+    function_of,
+    source_of,
+    tree_of,
+    variables_of,
+    walk,
+)
+from .formula import Formula, Product, parse, parse_terms
 from .frames import Table, tidy, unknown_column
+from .freezing import Freezer
+from .learning import Learner
 from .limits import check_size
-from .outcome import choose_event
+from .missing import Selector, is_cbind
+from .outcome import Order, choose_event
 from .records import Level
 from .replay import FormulaDesign
-from .syntax import Names
-from .transforms import Learner, freeze, frozen
-from .variables import NUMERIC, Role, Survey, settle, shown
+from .terms import Block, Factor
+from .translation import Names
+from .variables import NUMERIC, Role, Survey, occurring, settle, shown
+
+TAKES_TEXT = re.compile(r"str_\w+\(|call\('(pd|pandas)\.to_(datetime|numeric)'")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A checked formula, and the role of each column that it reads."""
+    """A checked formula, and the role of each column that it reads.
+
+    Calls read the `computed` columns. `parts` has those that see gaps, once frozen.
+    """
 
     formula: Formula
     names: Names
     roles: dict[str, Role]
+    computed: set[str]
     weights: str | None
+    parts: Mapping[Source, Source] = field(default_factory=dict)
 
     @property
     def exact(self) -> set[str]:
         """The columns whose values will be shown as labels."""
         return {v for v, role in self.roles.items() if role in ("exact", "outcome")}
+
+    @cached_property
+    def deciders(self) -> dict[Source, str]:
+        """What a row must not lack, with the name of a factor that needs it."""
+        formula, found = self.formula, dict[Source, str]()
+        for source in _sources(formula, self.weights):
+            if isinstance(source, str):
+                found[source] = source
+            else:
+                found |= dict.fromkeys(deciders(source), formula.name(source))
+        return found
 
     def settled(
         self, surveys: Mapping[str, Survey], impute: bool, notes: list[str]
@@ -43,16 +77,18 @@ class Plan:
         """Decide what each column is, and leave out the empty ones that `.` found."""
         variables, empty = {}, set()
         for name, seen in surveys.items():
-            variable, remarks = settle(name, seen, self.roles[name])
+            variable, remarks = settle(
+                name, seen, self.roles[name], name in self.computed
+            )
             notes += remarks
-            if variable is None and self.roles[name] != "dot":
+            if variable is None and self.roles[name] != "dot" and name in self.deciders:
                 raise BlogitError(
                     f"{name!r} is missing in every row, so there are no rows to fit. "
                     "Fill it in, or take it out of the formula."
                 )
-            if variable is None:
+            if variable is None and self.roles[name] == "dot":
                 empty.add(name)
-            elif variable != NUMERIC:
+            elif variable not in (None, NUMERIC):
                 variables[name] = variable
         plan, formula = self, self.formula
         if empty:
@@ -60,53 +96,87 @@ class Plan:
             terms = tuple(term for term in formula.terms if empty.isdisjoint(term))
             roles = {v: role for v, role in self.roles.items() if v not in empty}
             plan = replace(self, formula=replace(formula, terms=terms), roles=roles)
-        fillable = set(plan.roles if impute else ())
-        for node in (formula.response, formula.offset, self.weights):
-            fillable -= set(() if node is None else variables_of(node))
+        optional = {v for v in plan.computed if v not in plan.deciders}
+        if impute:
+            optional.update(plan.fillable(variables))
         functions = self.names.functions
         return plan, Selector(
-            variables, formula.response, self.weights, fillable, functions
+            variables, formula.response, self.weights, optional, functions
         )
 
-    def to_learn(self, selector: Selector) -> list[Node]:
+    def fillable(self, variables: Mapping[str, Any]) -> list[str]:
+        """The predictors that imputation may fill."""
+        sources = self.formula.response, self.formula.offset, self.weights
+        fixed = {v for source in sources if source for v in variables_of(source)}
+        return [
+            v
+            for v in self.roles
+            if v not in fixed and not variables.get(v, NUMERIC).raw
+        ]
+
+    @property
+    def gap_parts(self) -> list[Source]:
+        """The calls that see gaps. They choose the rows, so they are learned first."""
+        return (
+            [v for v in self.deciders if not isinstance(v, str)]
+            if self.computed
+            else []
+        )
+
+    def learn_part(self, part: Source, learner: Learner) -> Source:
+        return source_of(Freezer(self.deciders[part], learner, {}).node(tree_of(part)))
+
+    def with_parts(
+        self, learner: Learner, selector: Selector
+    ) -> tuple["Plan", Selector]:
+        """The plan and the choice of rows, once the calls that see gaps are frozen."""
+        parts = {part: self.learn_part(part, learner) for part in self.gap_parts}
+        if not parts:
+            return self, selector
+        named = {
+            new: self.deciders[old] for old, new in parts.items() if variables_of(new)
+        }
+        return replace(self, parts=parts), replace(selector, parts=named)
+
+    def to_learn(self, selector: Selector) -> list[Source]:
         """The factors that are more than a column of numbers."""
-        nodes = dict.fromkeys(chain.from_iterable(self.formula.terms))
-        return [f for f in nodes if not isinstance(f, str) or f in selector.variables]
+        sources = dict.fromkeys(chain.from_iterable(self.formula.terms))
+        return [f for f in sources if not isinstance(f, str) or f in selector.variables]
 
-    def learn_factor(self, node: Node, learner: Learner) -> Factor:
-        return freeze(node, self.formula.name(node), learner)
+    def learn_factor(self, source: Source, learner: Learner) -> Factor:
+        return Freezer(self.formula.name(source), learner, self.parts).factor(source)
 
-    def learn_offset(self, learner: Learner) -> Node | None:
+    def learn_offset(self, learner: Learner) -> Source | None:
         offset = self.formula.offset
-        return None if offset is None else frozen(offset, "offset()", learner)
+        return offset and Freezer("offset()", learner, self.parts).source(offset)
 
-    def learn_outcome(self, learner: Learner) -> tuple[Node, Sequence[Level], bool]:
-        """The frozen left side, its classes, and whether the user set their order."""
-        node, name = self.formula.response, self.formula.name(self.formula.response)
-        if is_cbind(node):
-            if len(node) != 3 or not all(map(variables_of, node[1:])):
-                raise BlogitError(f"{name} must be cbind(events, non_events).")
-            return node, (), False
-        ordered = isinstance(node, tuple) and node[0] in ("factor", "relevel")
-        if ordered:
-            factor = freeze(node, name, learner)
-            return factor.node, factor.levels or (), True
-        node = frozen(node, name, learner)
-        return node, learner.levels(node, name, force=True) or (), False
+    def learn_outcome(
+        self, learner: Learner
+    ) -> tuple[Source, dict[Level, Level], Order]:
+        """The frozen left side, its classes with their labels, and who ordered them."""
+        source, name = self.formula.response, self.formula.name(self.formula.response)
+        if is_cbind(source):
+            return source, {}, Order.NOBODY
+        freezer = Freezer(name, learner, self.parts)
+        if not isinstance(source, str) and function_of(source.tree) in CATEGORIES:
+            found = freezer.categories(source.tree)
+            classes = dict(zip(found.levels, found.labels, strict=True))
+            return source_of(found.labelled()), classes, found.order
+        seen = learner.survey(source := freezer.source(source), name, force=True)
+        assert seen is not None
+        variable = learner.variables.get(source, NUMERIC)  # type: ignore[arg-type]
+        levels = occurring(seen, keep_order=isinstance(source, str))
+        order = Order.DATA if variable.ordered or seen.ordered else Order.NOBODY
+        return source, {level: level for level in levels}, order
 
-    def design(
-        self,
-        learner: Learner,
-        selector: Selector,
-        event: Any,
-        declared: bool,
-        fills: Mapping[str, Level],
-    ) -> FormulaDesign:
-        """Learn what depends on the rows used. `declared`: a categorical outcome."""
+    def design(self, learner: Learner, selector: Selector, event: Any) -> FormulaDesign:
+        """Learn what depends on the rows used."""
         formula, name = self.formula, self.formula.name(self.formula.response)
-        left_side, classes, ordered = self.learn_outcome(learner)
+        left_side, classes, order = self.learn_outcome(learner)
         if not is_cbind(left_side):
-            non_event, event = choose_event(name, classes, declared or ordered, event)
+            if isinstance(event, str | int | float) and event not in classes.values():
+                event = classes.get(event, event)  # a level, for its label
+            non_event, event = choose_event(name, [*classes.values()], order, event)
         elif event is None:
             non_event, event = 0, 1
         else:
@@ -115,8 +185,9 @@ class Plan:
         offset = self.learn_offset(learner)
         design = FormulaDesign(
             formula.text, name, event, non_event, formula.intercept,
-            tuple(dict.fromkeys(learner.notes)), fills, selector.variables, left_side,
-            _coded(formula, factors), offset, self.weights, self.names.functions,
+            tuple(dict.fromkeys(learner.notes)), selector.fills, selector.variables,
+            left_side, _coded(formula, factors), offset, self.weights,
+            self.names.functions,
         )  # fmt: skip
         check_size(design.starts[-1] - 1, 0)
         if len(set(design.columns)) < len(design.columns):
@@ -133,16 +204,16 @@ class Plan:
         if not requests:
             return ()
         terms = self.formula.terms
-        places = {identity(term): place for place, term in enumerate(terms)}
-        by_variable = defaultdict(list)
+        places = {frozenset(term): place for place, term in enumerate(terms)}
+        by_variable: dict[Source, list[int]] = defaultdict(list)
         for place, term in enumerate(terms):
             if len(term) == 1 and len(reads := variables_of(term[0])) == 1:
                 by_variable[reads[0]].append(place)
         chosen = set()
         for request in map(str, requests):
             for term in self._requested(request, design):
-                if identity(term) in places:
-                    chosen.add(places[identity(term)])
+                if frozenset(term) in places:
+                    chosen.add(places[frozenset(term)])
                 elif len(term) == 1 and term[0] in by_variable:  # age, for ns(age, 3)
                     chosen.update(by_variable[term[0]])
                 else:
@@ -176,21 +247,42 @@ def make_plan(
     if column is not None and column not in table.keys:
         raise BlogitError(f"weights={weights!r}: {unknown_column(column, table.keys)}")
     formula = parse(text, names, table.n, [column] if column else [])
-    roles: dict[str, Role] = dict.fromkeys(variables_of(formula.response), "named")
-    if isinstance(formula.response, str):
-        roles[formula.response] = "outcome"
-    factors = dict.fromkeys(chain.from_iterable(formula.terms))
-    for node in (*factors, formula.offset, column):
-        if isinstance(node, str):
-            roles.setdefault(node, "dot" if node in formula.dotted else "named")
-        elif node is not None:
-            for name in variables_of(node):
-                roles.setdefault(name, "named")
-            for part in walk(node):
-                match part:
-                    case ("factor", str() as name, *_):
-                        roles[name] = "exact"
-    return Plan(formula, names, roles, column)
+    roles: dict[str, Role] = {}
+    computed: set[str] = set()
+    for source in _sources(formula, column):
+        if isinstance(source, str):
+            role: Role = "dot" if source in formula.dotted else "named"
+            if source not in roles or roles[source] == "text":
+                roles[source] = "outcome" if source == formula.response else role
+            continue
+        computed.update(source.variables)
+        for name, role in _uses(source):
+            if role == "exact" or roles.get(name, "text") == "text":
+                roles[name] = role
+    return Plan(formula, names, roles, computed, column)
+
+
+def _sources(formula: Formula, weights: str | None) -> Sequence[Source]:
+    """Every value that the fit reads."""
+    sources = (
+        formula.response,
+        *chain.from_iterable(formula.terms),
+        formula.offset,
+        weights,
+    )
+    return [source for source in dict.fromkeys(sources) if source is not None]
+
+
+def _uses(source: Expression) -> Iterator[tuple[str, Role]]:
+    """Each use of a column in a call."""
+    for node in walk(source.tree):
+        for place, child in enumerate(children(node)):
+            if (name := column_of(child)) is None:
+                continue
+            if function_of(node) in ("factor", "ordered") and not place:
+                yield name, "exact"
+            else:
+                yield name, "text" if TAKES_TEXT.match(ast.unparse(node)) else "named"
 
 
 def as_list(force: Any) -> list[Any]:
@@ -215,7 +307,7 @@ def _not_a_term(request: str, design: FormulaDesign) -> BlogitError:
     )
 
 
-def _coded(formula: Formula, factors: Mapping[Node, Factor]) -> tuple[Block, ...]:
+def _coded(formula: Formula, factors: Mapping[Source, Factor]) -> tuple[Block, ...]:
     """R's rule: a factor loses its first level if the rest of its term came earlier.
 
     The intercept is the rest of a main effect. Without one, the first factor keeps
@@ -223,22 +315,22 @@ def _coded(formula: Formula, factors: Mapping[Node, Factor]) -> tuple[Block, ...
     """
     blocks = []
     spanned = formula.intercept
-    earlier: dict[Node, list[set[Node]]] = defaultdict(list)
-    exact: set[frozenset[Node]] = set()
+    earlier: dict[Source, list[set[Source]]] = defaultdict(list)
+    exact: set[frozenset[Source]] = set()
     interacts = bool(formula.terms) and len(formula.terms[-1]) > 1
     for term in formula.terms:
         block = []
         for node in term:
             factor = factors.get(node) or Factor(formula.name(node), node)
-            if factor.levels is not None:
+            if factor.spans:
                 rest = [other for other in term if other != node]
                 covered = (
                     not rest
                     or frozenset(rest) in exact
                     or any(before.issuperset(rest) for before in earlier[rest[0]])
                 )
-                if covered and spanned and len(factor.levels) > 1:
-                    factor = factor._replace(contrast=True)
+                if covered and spanned and len(factor.labels) > 1:
+                    factor = factor._replace(reduced=True)
                 spanned = True
             block.append(factor)
         blocks.append(tuple(block))

@@ -132,19 +132,6 @@ class Design:
         """
         return [self._expression(int(j)) if j else "1" for j in columns]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The record as plain JSON values."""
-        from .stored import to_dict
-
-        return to_dict(self)
-
-    @staticmethod
-    def from_dict(saved: Any, functions: Functions | None = None) -> "Design":
-        """Check and rebuild a record. Only `functions` can add code to it."""
-        from .stored import from_dict
-
-        return from_dict(saved, functions or {})
-
     def _matrix(self, new: Any, columns: list[int]) -> Rows:
         """`matrix` for increasing columns, none of them the intercept."""
         raise NotImplementedError

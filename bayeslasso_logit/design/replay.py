@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from . import blocks
-from .blocks import Block
-from .cases import Cases, Selector, conformed, filled
-from .expressions import Node, Scope, render, variables_of
+from . import terms
+from .arithmetic import Writer
+from .evaluation import Scope, deciders
+from .expressions import Source, variables_of
 from .frames import Column, Table
+from .materializer import assemble
+from .missing import Cases, Losses, Selector, conformed
 from .outcome import indicator
 from .records import (
     Design,
@@ -25,6 +27,7 @@ from .records import (
     Term,
     zero_rows,
 )
+from .terms import Block
 from .variables import Variable
 
 
@@ -40,20 +43,20 @@ class FormulaDesign(Design):
     notes: tuple[str, ...]
     fills: Mapping[str, Level]
     variables: Mapping[str, Variable]
-    left_side: Node
+    left_side: Source
     blocks: tuple[Block, ...]
-    offset: Node | None
+    offset: Source | None
     weights: str | None
     functions: Functions
 
     @cached_property
     def starts(self) -> list[int]:
         """The first column of each term, and then the number of columns."""
-        return list(accumulate(map(blocks.width, self.blocks), initial=1))
+        return list(accumulate(map(terms.width, self.blocks), initial=1))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        names = (name for block in self.blocks for name in blocks.column_names(block))
+        names = (name for block in self.blocks for name in terms.column_names(block))
         return ("Intercept", *names)
 
     @property
@@ -62,33 +65,52 @@ class FormulaDesign(Design):
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        return tuple(map(blocks.term, self.blocks, self.starts))
+        return tuple(map(terms.term, self.blocks, self.starts))
 
     @property
     def offset_expression(self) -> str | None:
-        return None if self.offset is None else render(self.offset)
+        return (
+            None if self.offset is None else Writer(self.variables).source(self.offset)
+        )
 
-    def read(self, table: Table, names: Collection[str]) -> dict[str, Column]:
-        """The named columns of new data."""
+    def read(self, table: Table, sources: Collection[Source]) -> dict[str, Column]:
+        """The columns of new data that these sources need."""
+        names = dict.fromkeys(v for source in sources for v in variables_of(source))
         exact = {v for v in names if v in self.variables and self.variables[v].levels}
-        return table.read(names, exact)
+        return table.read(names, exact, self.computed)
 
-    def arrays(self, cases: Cases, checked: bool) -> tuple[Any, Floats, Any, Any]:
-        """X, y, weights and offset for cases with no gaps."""
-        scope = Scope(cases.values, self.functions, checked)
-        X = blocks.assemble(self.blocks, scope, cases.n)
+    @cached_property
+    def computed(self) -> set[str]:
+        """The columns that calls read. The fit read them as such in every term."""
+        factors = (f for block in self.blocks for f in block)
+        sources = [f.source for f in factors if f.labels or f.source != f.name]
+        calls = (
+            v for v in (self.left_side, self.offset) if not isinstance(v, str | None)
+        )
+        return {v for source in (*sources, *calls) for v in variables_of(source)}
+
+    def arrays(self, cases: Cases, scope: Scope) -> tuple[Any, Floats, Any, Any]:
+        """X, y, weights and offset of cases, in which no term is missing."""
+        X = assemble(self.blocks, scope, cases.n)
         return X, self._outcome(cases, scope), cases.weights, self._offset(scope)
 
     def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
-        table = Table(new)
-        names = list(variables_of(self.left_side))
-        if self.weights is not None and self.weights in table.keys:
-            names.append(self.weights)
+        table, needs = Table(new), list(deciders(self.left_side))
+        sources = [self.left_side, *[self.weights or ""] * (self.weights in table.keys)]
+        optional = set(variables_of(self.left_side)).difference(needs)
+        parts: dict[Source, str] = {
+            v: self.outcome for v in needs if not isinstance(v, str)
+        }
         selector = Selector(
-            self.variables, self.left_side, self.weights, (), self.functions
+            self.variables,
+            self.left_side,
+            self.weights,
+            optional,
+            self.functions,
+            parts,
         )
-        cases = selector.select(self.read(table, names), table.n)
-        y = self._outcome(cases, Scope(cases.values, self.functions))
+        cases = selector.select(self.read(table, sources), table.n)
+        y = self._outcome(cases, cases.scope(self.functions, {}))
         return (
             y,
             cases.weights,
@@ -104,13 +126,13 @@ class FormulaDesign(Design):
     def _offset(self, scope: Scope) -> Floats | None:
         if self.offset is None:
             return None
-        return np.array(
-            scope.numbers(self.offset)
-        )  # never a view of the caller's frame
+        return scope.numbers(self.offset).copy()  # never a view of the caller's frame
 
     def _expression(self, column: int) -> str:
         place = bisect_right(self.starts, column) - 1
-        return blocks.expression(self.blocks[place], column - self.starts[place])
+        return Writer(self.variables).column(
+            self.blocks[place], column - self.starts[place]
+        )
 
     def _matrix(self, new: Any, columns: list[int]) -> Rows:
         needed, keep, starts = [], [], self.starts
@@ -121,31 +143,31 @@ class FormulaDesign(Design):
                 needed.append(self.blocks[place - 1])
                 before, width = width, width + starts[place] - starts[place - 1]
             keep.append(before + column - starts[place - 1])
-        names = dict.fromkeys(
-            v for block in needed for v in blocks.block_variables(block)
+        sources = {f.source: f.name for block in needed for f in block}
+        sources |= {} if self.offset is None else {self.offset: "offset()"}
+        table = Table(new, {v for source in sources for v in variables_of(source)})
+        values, lacking = conformed(self.read(table, sources), self.variables)
+        cases = Cases(
+            values, table.n, None, None, None, (*lacking,), Losses(0, 0, 0, 0, {})
         )
-        names |= dict.fromkeys(() if self.offset is None else variables_of(self.offset))
-        table = Table(new)
-        values, lacking = conformed(self.read(table, names), self.variables)
-        complete = np.ones(table.n, bool)
-        for name, mask in lacking.items():
-            if name in self.fills:
-                values[name] = filled(values[name], self.fills[name])
-            else:
-                complete &= ~mask
+        scope, complete = (
+            cases.scope(self.functions, self.fills),
+            np.ones(table.n, bool),
+        )
+        for source, name in sources.items():
+            for part in [source] if isinstance(source, str) else deciders(source):
+                if part in lacking or not isinstance(part, str):
+                    complete &= ~scope.gaps(part, name)
         if not complete.any():
             offset = None if self.offset is None else np.zeros(table.n)
             return Rows(
                 np.zeros((table.n, len(columns))), offset, complete, table.index
             )
-        partial = bool(lacking) and not complete.all()
+        partial = not complete.all()
         if partial:  # a complete row stands in for the others, so that none moves
             rows = np.where(complete, np.arange(table.n), complete.argmax())
-            values = {name: column[rows] for name, column in values.items()}
-        scope = Scope(values, self.functions)
-        X = blocks.assemble(
-            needed, scope, table.n, None if len(keep) == width else keep
-        )
+            scope = cases.taken(rows).scope(self.functions, self.fills)
+        X = assemble(needed, scope, table.n, None if len(keep) == width else keep)
         offset = self._offset(scope)
         if partial:
             X = zero_rows(X, ~complete)

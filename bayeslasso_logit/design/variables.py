@@ -11,11 +11,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ..errors import BlogitError, listing
-from .frames import LONG, Column, Labels, as_labels, quoted, whole
+from .frames import LONG, Column, Labels, Times, as_labels, quoted, whole
 from .records import Floats, Level
 
-# How the formula brings a column in: by `.`, by name, inside C(), or as the outcome.
-Role: TypeAlias = Literal["dot", "named", "exact", "outcome"]
+# How the formula brings a column in: by `.`, by name, inside C(), as the outcome, or
+# only as text to take apart.
+Role: TypeAlias = Literal["dot", "named", "exact", "outcome", "text"]
 
 FEW = 10  # up to this many distinct whole numbers in text may be category codes
 NO_VALUE = frozenset({"?", ".", "nan", "<na>", "#n/a", "#null!"})
@@ -26,6 +27,7 @@ DOUBTFUL = re.compile(
 NUMBER = re.compile(r"[-+−]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.I | re.A)
 NEAR_NUMBER = re.compile(r"[<>≤≥=~$€£'( ]*[-+−]?[.,]?\d[\d.,'’ ]*(e[-+]?\d+)?\D*", re.I)
 DECIMAL_COMMA = re.compile(r"[-+−]?\d+,\d+")
+WHOLE = re.compile(r"\.0\b")
 PADDED = re.compile(r"0\d+")
 DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?"
@@ -34,6 +36,7 @@ DATE = re.compile(
 )
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|mrn)|id[\W_].*|unnamed: 0|index|pid|ptid|seqn"
+    r"|__index_level_\d+__"
     r"|(patient|pat|subject|subj|usubj|participant|person|record|row|study|case(?=.))"
     r"[\W_]*(id|no\.?|nr|num|number)?)|.*[a-z]I[Dd]"
 )
@@ -46,11 +49,14 @@ FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 class Variable:
     """How to read a column: as numbers, or as one of `levels`.
 
-    `lenient` lets numbers come as text, and levels in any spelling.
+    `lenient` lets numbers come as text, and levels in any spelling. `ordered` levels
+    were put in order by someone. A `raw` column, of text or dates, is taken as it is.
     """
 
     levels: tuple[Level, ...] | None = None
     lenient: bool = False
+    ordered: bool = False
+    raw: bool = False
 
     @cached_property
     def places(self) -> dict[Level, int]:
@@ -68,13 +74,29 @@ class Variable:
     def place(self, level: Level) -> int | None:
         """A value's position among the levels: −1 if missing, None if never seen."""
         place = self.places.get(level)
+        if place is None and isinstance(level, float) and abs(level) < 1e38:
+            place = self.places.get(
+                float(np.float32(level))
+            )  # as a fit may have read it
         if place is None and isinstance(level, str):
-            void = level.casefold() in NO_VALUE
-            return -1 if void else self.folded_places.get(spelling_key(level))
+            if level[:1] in ("(", "["):  # with a gap beside it, (0, 5] is (0.0, 5.0]
+                bands = {WHOLE.sub("", str(v)): p for v, p in self.places.items()}
+                place = bands.get(WHOLE.sub("", level))
+            if place is None:
+                place = (
+                    -1
+                    if is_void(level)
+                    else self.folded_places.get(spelling_key(level))
+                )
         return place
 
     def conform(self, name: str, column: Column) -> Column:
         """Read a column as the fit did, or say why it cannot be."""
+        if self.raw and isinstance(column, Labels):
+            kept = [-1 if is_void(v) else p for p, v in enumerate(column.levels)]
+            return Labels(column.spread(kept, -1), column.levels)
+        if self.raw:
+            return column
         if self.levels is None:
             return as_numbers(name, column, self.lenient)
         labels = as_labels(column)
@@ -92,19 +114,32 @@ class Variable:
 NUMERIC = Variable()
 
 
+def is_void(level: Level) -> bool:
+    """Whether a cell says only that it has no value. "Na" may be sodium."""
+    return level == "NA" or (isinstance(level, str) and level.casefold() in NO_VALUE)
+
+
 @dataclass(frozen=True, slots=True)
 class Survey:
-    """How often each value of a column occurs. `counts` is empty if none does."""
+    """How often each value of a column occurs. `counts` is empty if none does.
+
+    Nor are `times` counted, or a function's result that has several `columns`.
+    """
 
     counts: Mapping[Level, float]
     declared: bool = False
     blanks: bool = False
+    ordered: bool = False
+    times: bool = False
+    columns: tuple[str, ...] = ()
 
 
-def tally(column: Column) -> Survey:
+def tally(column: Column, weights: Floats | None = None) -> Survey:
     """Count a column's values."""
     labels = as_labels(column)
-    return Survey(labels.counts(), labels.declared, labels.blanks)
+    return Survey(
+        labels.counts(weights), labels.declared, labels.blanks, labels.ordered
+    )
 
 
 def occurring(seen: Survey, keep_order: bool) -> tuple[Level, ...]:
@@ -123,6 +158,8 @@ def survey(
     for name, column in columns.items():
         if isinstance(column, Labels):
             found[name] = tally(column)
+        elif isinstance(column, Times):
+            found[name] = Survey({}, times=True)
         elif not len(column) or (math.isnan(column[0]) and np.isnan(column).all()):
             found[name] = Survey({})
         elif roles[name] == "dot" and (ID_NAME.fullmatch(name) or _counts_rows(column)):
@@ -151,15 +188,25 @@ def merge(surveys: Sequence[Survey]) -> Survey:
         {level: counts[level] for level in order},
         any(part.declared for part in surveys),
         any(part.blanks for part in surveys),
+        len(orders) == 1 and any(part.ordered for part in surveys),
+        any(part.times for part in surveys),
+        surveys[0].columns,
     )
 
 
-def settle(name: str, seen: Survey, role: Role) -> tuple[Variable | None, list[str]]:
-    """Decide what a column is (None: it is empty), with notes for the summary."""
+def settle(
+    name: str, seen: Survey, role: Role, computed: bool = False
+) -> tuple[Variable | None, list[str]]:
+    """Decide what a column is (None: it is empty), with notes for the summary.
+
+    If it is `computed` with, unused categories keep their place in the order.
+    """
+    if seen.times or (role == "text" and any(seen.counts.values())):
+        return Variable(raw=True), []
     as_is = role == "exact" or (seen.declared and role != "outcome")
     counts = {level: count for level, count in seen.counts.items() if count}
     notes = []
-    if not as_is and (void := [v for v in counts if str(v).casefold() in NO_VALUE]):
+    if not as_is and (void := [v for v in counts if is_void(v)]):
         notes.append(f"In {name}, {shown(void)} was read as missing.")
         counts = {level: n for level, n in counts.items() if level not in void}
     if not counts:
@@ -184,15 +231,18 @@ def settle(name: str, seen: Survey, role: Role) -> tuple[Variable | None, list[s
     if numbers and (guarded or not any(map(_needs_label, counts))):
         return NUMERIC, notes
     if as_is:
-        return Variable(occurring(seen, keep_order=False)), notes
+        levels = (
+            tuple(seen.counts) if computed and seen.declared else occurring(seen, False)
+        )
+        return Variable(levels, ordered=seen.ordered), notes
     if guarded and all(map(NUMBER.fullmatch, text)):
         notes.append(
             f"{name} holds digits as text; they were read as categories. "
             "Convert it with pandas.to_numeric if it is a quantity."
         )
-    levels = _one_spelling(name, counts, notes)
-    order = levels if seen.declared else sorted(levels, key=level_order)
-    return Variable(tuple(order), lenient=True), notes
+    merged = _one_spelling(name, counts, notes)
+    order = merged if seen.declared else sorted(merged, key=level_order)
+    return Variable(tuple(order), lenient=True, ordered=seen.ordered), notes
 
 
 def level_order(level: Level) -> tuple[bool, Level, str]:
@@ -236,6 +286,8 @@ def _used(labels: Labels) -> list[Level]:
 
 def as_numbers(name: str, labels: Column, lenient: bool = False) -> Floats:
     """A column that must be numeric. Blanks explain why numbers came as text."""
+    if isinstance(labels, Times):
+        raise BlogitError(f"{name!r} must hold numbers, but it holds dates or times.")
     if not isinstance(labels, Labels):
         return labels
     lenient = lenient or labels.blanks
@@ -243,7 +295,7 @@ def as_numbers(name: str, labels: Column, lenient: bool = False) -> Floats:
     for level in labels.levels:
         if not isinstance(level, str):
             values[level] = level
-        elif level.casefold() in NO_VALUE:
+        elif is_void(level):
             values[level] = np.nan
             lenient = True
     if lenient:

@@ -55,7 +55,7 @@ def groups(
 
 def _has_basis(term: Term) -> bool:
     if term.kind == "interaction":
-        return bool(re.search(r"(^|:)(ns|bs|cr|rcs|poly)\(", term.name))
+        return bool(re.search(r"(^|:)(ns|bs|cr|cc|rcs|poly?)\(", term.name))
     return term.kind == "basis"
 
 

@@ -76,6 +76,12 @@ def missing_data(model: Model, labels: Mapping[str, str]) -> Table:
 
 
 def _describe(name: str, values: pd.Series, groups: Floats) -> list[Row]:
+    if values.dtype.kind in "mM":
+        return []
+    if (lacking := values.isna().to_numpy()).any():  # the formula handles these gaps
+        shares = map(_share, groups @ lacking, groups.sum(axis=1))
+        known = _describe(name, values[~lacking], groups[:, ~lacking])
+        return [*known, Row("Missing", list(shares), True)]
     totals = groups.sum(axis=1)
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels, codes = values.cat.categories, values.cat.codes.to_numpy()
@@ -98,11 +104,13 @@ def _describe(name: str, values: pd.Series, groups: Floats) -> list[Row]:
 
 
 def _share(part: float, total: float) -> str:
-    return f"{count(part)} ({percent(part / total)})"
+    return f"{count(part)} ({percent(part / total)})" if total else "–"
 
 
 def _quartiles(ordered: Floats, weights: Floats) -> str:
     """The quartiles of the values, each repeated as often as its weight says."""
+    if not weights.any():
+        return "–"
     reached = np.cumsum(weights)
     targets = reached[-1] * np.array([0.25, 0.5, 0.75])
     below, above = (

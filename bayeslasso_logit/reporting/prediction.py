@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..design import Design, PartitionedTraining
+from ..design import Design, PartitionedTraining, with_numbers
 from ..errors import BlogitError, check_choice
 from ..matrices import Floats, Partitioned
 from ..posterior import Posterior
@@ -34,7 +34,7 @@ def predict(model: Model, new: Any, kind: str, level: float | None) -> Any:
     if new is None:
         return predictor.fitted(model)
     is_dask = hasattr(type(new), "to_delayed")
-    return predictor.lazily(new) if is_dask else predictor.predict(new)
+    return predictor.lazily(with_numbers(new)) if is_dask else predictor.predict(new)
 
 
 @dataclass(frozen=True, eq=False)

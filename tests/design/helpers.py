@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayeslasso_logit import dataset
-from bayeslasso_logit.design import Design
+from bayeslasso_logit.storage.designs import decode, encode
 
 HEART = dataset("heart")
 COMPLETE = HEART.dropna().reset_index(drop=True)
@@ -34,12 +34,12 @@ def replayed(design, new):
 
 
 def reloaded(design, functions=None):
-    text = json.dumps(design.to_dict(), allow_nan=False)
-    return Design.from_dict(json.loads(text), functions)
+    text = json.dumps(encode(design), allow_nan=False)
+    return decode(json.loads(text), functions or {})
 
 
 def by_hand(expression, patient):
     """Evaluate a printed expression with Python's own arithmetic."""
     code = re.sub(r"`([^`]*)`", lambda m: f"patient[{m[1]!r}]", expression)
-    functions = {k: v for k, v in vars(math).items() if f"{k}(" in code}
+    functions = {k: v for k, v in vars(math).items() if f"{k}(" in code or k == "nan"}
     return eval(code, patient | functions | {"patient": patient})

@@ -34,7 +34,7 @@ def test_fit_prediction_file_and_equation_all_give_r_matrix(right):
 def test_rcs_places_its_knots_as_rms_does(case, count):
     x = np.array(R["knots"][case]["x"])
     design = build(f"y ~ rcs(x, {count})", {"y": np.arange(len(x)) % 2, "x": x}).design
-    knots = design.to_dict()["terms"][0][0]["knots"]
+    knots = design.blocks[0][0].basis.knots
     assert_allclose(knots, R["knots"][case]["knots"][count - 3])
 
 

@@ -241,6 +241,7 @@ def test_the_reference_is_the_first_level_in_the_rows_used():
         ("log(x)", 0, r"log\(x\) is infinite or undefined.*x is 0"),
         ("log(x)", -1, "x is -1"),
         ("I(log(x) > 1)", -1, "x is -1"),
+        ("ifelse(x > 9, NA, log(x))", -1, "x is -1"),
         ("ns(1 / x, 2)", 0, "x is 0"),
         ("cut(x, c(0, 4, 8))", 9, "x is 9"),
         ("offset(log(x))", 0, "x is 0"),

@@ -44,7 +44,7 @@ def test_case_and_spaces_in_the_outcome_do_not_matter():
     assert "yes" in str(res.summary())
 
 
-@pytest.mark.parametrize("pair", [("alive", "dead"), (1, 2), ("b", "a")])
+@pytest.mark.parametrize("pair", [("home", "ward"), (1, 2), ("b", "a")])
 def test_other_labels_need_event(pair):
     frame = base(y=labelled(*pair))
     with pytest.raises(BlogitError, match=f"'y'.*event={pair[1]!r}"):
@@ -55,10 +55,12 @@ def test_other_labels_need_event(pair):
         blogit("y ~ x", frame, event="other")
 
 
-def test_a_categorical_gives_its_second_used_level_unless_the_event_is_obvious():
-    y = pd.Categorical(labelled("well", "ill"), ["unused", "well", "spare", "ill"])
+def test_an_ordered_dtype_gives_its_second_used_level_unless_the_event_is_obvious():
+    y = pd.Categorical(
+        labelled("well", "ill"), ["unused", "well", "spare", "ill"], True
+    )
     assert slope(base(y=y)) == pytest.approx(SLOPE, abs=1e-3)
-    y = pd.Categorical(labelled("no", "yes"), ["yes", "no"])
+    y = pd.Categorical(labelled("no", "yes"), ["yes", "no"], True)
     assert slope(base(y=y)) == pytest.approx(SLOPE, abs=1e-3)
     assert slope(base(y=labelled(1, 2)), "factor(y) ~ x") == pytest.approx(
         SLOPE, abs=1e-3

@@ -91,7 +91,7 @@ def test_a_users_function_must_be_handed_over(tmp_path):
 def test_code_in_a_file_is_not_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blogit("y ~ log(crp)", clinic()).save("model.json")
-    text = Path("model.json").read_text().replace('"log"', '"exec"')
+    text = Path("model.json").read_text()
     file = json.loads(text.replace("log(crp)", "open('ran', 'w').close()"))
     body = json.dumps(file["model"], separators=(",", ":"))
     file["sha256"] = hashlib.sha256(body.encode()).hexdigest()
@@ -110,7 +110,7 @@ def test_code_in_a_file_is_not_run(tmp_path, monkeypatch):
         (lambda text: text.replace('"coef":[', '"coef":[1'), "damaged"),
         (lambda text: text.replace('"nobs":297', '"nobs":298'), "checksum"),
         (lambda text: text.replace('"sha256"', '"other"'), "damaged"),
-        (lambda text: text.replace('"version":1', '"version":2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version":2', '"version":3'), "newer.*Upgrade"),
         (lambda text: '{"coef": [1, 2]}', "not a saved model"),
     ],
 )
@@ -128,7 +128,7 @@ def test_other_files_get_a_clear_error(path, monkeypatch):
     path.write_bytes(pickle.dumps(heart().params))
     with pytest.raises(BlogitError, match="not a saved model"):
         load(path)
-    monkeypatch.setattr(storage, "MAX_BYTES", 100)
+    monkeypatch.setattr(storage.files, "MAX_BYTES", 100)
     with pytest.raises(BlogitError, match="limit"):
         load(path)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...design import Term
+from ...errors import BlogitError
 from ...matrices import Floats, Indices
 from ..model import Model
 
@@ -41,7 +42,12 @@ class Profiles:
     def observed(self, variable: str) -> pd.Series:
         """The variable in the training rows."""
         if not self.from_matrix:
-            return self.training.frame[variable]
+            if (values := self.training.frame[variable]).dtype.kind in "mM":
+                raise BlogitError(
+                    f"{variable!r} holds dates or times, which cannot be an axis. Add "
+                    "the number that the formula computes from it to the data."
+                )
+            return values
         column = self.sample.X[:, [self.terms_of[variable][0].columns[0] - 1]]
         return pd.Series(_dense(column)[:, 0])
 
@@ -52,7 +58,7 @@ class Profiles:
             return values.cat.remove_unused_categories().cat.categories.tolist()
         if values.iloc[:1000].nunique() > FEW or values.nunique() > FEW:
             return None
-        return sorted(values.unique().tolist())
+        return sorted(values.dropna().unique().tolist())
 
     def quantiles(self, variable: str, shares: Any) -> Floats:
         """Values of a measurement that patients have, at these shares of them."""
@@ -93,13 +99,14 @@ class Profiles:
         """The median of each measurement, and the commonest level of each factor."""
         rows = self._some_rows(self.training.frame.shape[1])
         frame, weights = self.training.frame.take(rows), self.sample.frequencies[rows]
-        numbers = frame.select_dtypes("number")
+        numbers = frame.select_dtypes("float")
         medians = _quantiles(numbers.to_numpy(), weights, [0.5])[0]
         typical = dict(zip(numbers, medians, strict=True))
         for name, values in frame.select_dtypes("category").items():
-            commonest = np.bincount(values.cat.codes, weights).argmax()
+            commonest = np.bincount(values.cat.codes + 1, weights)[1:].argmax()
             typical[name] = values.cat.categories[commonest]
-        return typical
+        times = frame.select_dtypes(["datetime", "datetimetz", "timedelta"])
+        return typical | {name: values.median() for name, values in times.items()}
 
     def _some_rows(self, width: int) -> Indices:
         n, most = len(self.sample.y), max(CELLS // max(width, 1), 500)
@@ -121,7 +128,7 @@ def _dense(X: Any) -> Floats:
 def _quantiles(X: Floats, weights: Floats, shares: Any) -> Floats:
     """A row for each share, with the value of each column that reaches it."""
     order = X.argsort(axis=0)
-    below = weights[order].cumsum(axis=0)
+    below = (weights[order] * ~np.isnan(np.take_along_axis(X, order, 0))).cumsum(axis=0)
     targets = np.asarray(shares) * below[-1:].T
     places = [c.searchsorted(t) for c, t in zip(below.T, targets, strict=True)]
     rows = np.array(places, np.intp).reshape(X.shape[1], len(shares)).T

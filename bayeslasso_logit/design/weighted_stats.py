@@ -79,7 +79,9 @@ class Spread:
 
 
 def spread_of(values: Floats, weights: Floats | None) -> Spread:
-    """The spread of rows in memory."""
+    """The spread of the rows in memory that have a value."""
+    if not (known := ~np.isnan(values)).all():
+        values, weights = values[known], None if weights is None else weights[known]
     return Spread(values, weights, float(values.min()), float(values.max()))
 
 

@@ -1,17 +1,25 @@
 """Which rows a fit uses: what is missing, what is dropped and what is filled."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..errors import BlogitError, listing, warn
-from .expressions import Node, Scope, children
+from .evaluation import Scope
+from .expressions import (
+    Source,
+    arguments,
+    function_of,
+    source_of,
+    tree_of,
+    variables_of,
+)
 from .frames import Column, Labels, as_labels, gaps, quoted, whole
-from .outcome import frequencies
+from .outcome import check_total, frequencies
 from .records import Attrition, Floats, Functions, Indices, Level, Mask
-from .spreads import spread_of
 from .variables import NUMERIC, Variable, shown
+from .weighted_stats import spread_of
 
 POLICIES = ("drop", "raise", "impute")
 
@@ -23,12 +31,12 @@ def conformed(
     values, lacking = {}, {}
     with np.errstate(all="ignore"):
         for name, column in columns.items():
-            if name in variables or isinstance(column, Labels):
+            if name in variables or type(column) is not np.ndarray:
                 column = variables.get(name, NUMERIC).conform(name, column)
             values[name] = column
-            if isinstance(column, Labels):
-                if len(column) and column.codes.min() < 0:
-                    lacking[name] = gaps(column)
+            if type(column) is not np.ndarray:
+                if (mask := gaps(column)).any():
+                    lacking[name] = mask
             elif not column.dot(column) < np.inf:  # one quick pass clears most columns
                 check_finite(name, column)
                 if (mask := gaps(column)).any():
@@ -73,6 +81,7 @@ class Losses:
     """The rows given, and those left out: lacking a value, or of weight zero.
 
     `blank` rows lack every value. They count as dropped, but were never patients.
+    `weight` is the total of the rows that are left, if they have weights.
     """
 
     given: int
@@ -80,6 +89,7 @@ class Losses:
     blank: int
     weightless: int
     missing: dict[str, int]
+    weight: float | None = None
 
     def __add__(self, other: "Losses") -> "Losses":
         names = self.missing | other.missing
@@ -89,6 +99,7 @@ class Losses:
             self.blank + other.blank,
             self.weightless + other.weightless,
             {v: self.missing.get(v, 0) + other.missing.get(v, 0) for v in names},
+            None if self.weight is None else self.weight + (other.weight or 0),
         )
 
     def attrition(
@@ -118,6 +129,8 @@ class Losses:
                 f"{lost} {remedy}." if self.dropped else "Give rows of positive weight."
             )
             raise BlogitError(f"There are no rows to fit. {why}")
+        if self.weight is not None:
+            check_total(self.weight)
         if self.dropped - self.blank > (self.given - self.blank) / 10:
             warn(f"{lost} They were dropped. {remedy}.")
 
@@ -127,7 +140,7 @@ def usable(
 ) -> tuple[Indices | None, Losses]:
     """The complete rows of positive weight (None: all), out of `among` variables."""
     if not lacking and (weights is None or weights.all()):
-        return None, Losses(n, 0, 0, 0, {})
+        return None, Losses(n, 0, 0, 0, {}, None if weights is None else weights.sum())
     weightless = np.zeros(n, bool) if weights is None else weights == 0
     absent = np.zeros(n, np.int32)
     missing = {}
@@ -139,7 +152,8 @@ def usable(
     counts = np.count_nonzero(absent), blank, np.count_nonzero(weightless)
     dropped, blank, zero = map(int, counts)
     rows = np.flatnonzero((absent == 0) & ~weightless)
-    return rows, Losses(n, dropped, blank, zero, missing)
+    weight = None if weights is None else weights[rows].sum()
+    return rows, Losses(n, dropped, blank, zero, missing, weight)
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,16 +172,43 @@ class Cases:
     unfilled: tuple[str, ...]
     losses: Losses
 
+    def scope(
+        self, functions: Functions, fills: Mapping[str, Level], probe: bool = True
+    ) -> Scope:
+        """The rows, with their gaps filled where there is a fill."""
+        unfilled = {v: self.values[v] for v in self.unfilled if v in fills}
+        values = self.values | {v: filled(c, fills[v]) for v, c in unfilled.items()}
+        return Scope(values, functions, unfilled, probe)
+
+    def count(self, mask: Mask) -> int:
+        """In rows of the input: `cbind` may have made two cases of one."""
+        return int(mask.sum()) if self.rows is None else len(np.unique(self.rows[mask]))
+
+    def taken(self, places: Indices) -> "Cases":
+        values = {name: column[places] for name, column in self.values.items()}
+        weights, events = (
+            v if v is None else v[places] for v in (self.weights, self.events)
+        )
+        unfilled = tuple(v for v in self.unfilled if gaps(values[v]).any())
+        rows = places if self.rows is None else self.rows[places]
+        return Cases(values, len(places), rows, weights, events, unfilled, self.losses)
+
 
 @dataclass(frozen=True)
 class Selector:
-    """The rules that take normalised columns to cases."""
+    """The rules that take normalised columns to cases.
+
+    A row may lack the `optional` variables. It must have a value for each of the
+    `parts`, which are the calls that see gaps, named by their factors.
+    """
 
     variables: Mapping[str, Variable]
-    response: Node
+    response: Source
     weights: str | None
-    fillable: Collection[str]
+    optional: Collection[str]
     functions: Functions
+    parts: Mapping[Source, str] = field(default_factory=dict)
+    fills: Mapping[str, Level] = field(default_factory=dict)
 
     def select(
         self, columns: Mapping[str, Column], n: int, weights: Floats | None = None
@@ -176,35 +217,67 @@ class Selector:
         if self.weights in values:
             weights = frequencies(f"weights={self.weights!r}", values[self.weights])
             weights = weights.copy()  # or it would follow the caller's frame
-        required = {v: mask for v, mask in lacking.items() if v not in self.fillable}
-        rows, losses = usable(n, required, weights, len(values) - len(self.fillable))
-        events = None
+        required = {v: mask for v, mask in lacking.items() if v not in self.optional}
+        rows, losses = usable(n, required, weights, len(values) - len(self.optional))
+        unfilled = tuple(v for v in lacking if v not in required)
+        cases = Cases(values, n, None, weights, None, unfilled, losses)
+        cases = cases if rows is None else cases.taken(rows)
         if is_cbind(self.response):
-            rows = np.arange(n) if rows is None else rows
-            scope = Scope(
-                {v: column[rows] for v, column in values.items()}, self.functions
-            )
-            counts = np.column_stack(
-                [
-                    frequencies("cbind()", scope.numbers(side), integers=True)
-                    for side in children(self.response)
-                ]
-            )
-            places, sides = np.nonzero(counts)
-            empty = len(rows) - int(np.count_nonzero(counts.any(axis=1)))
-            losses = replace(losses, weightless=losses.weightless + empty)
-            rows, events = rows[places], (sides == 0).astype(np.float64)
-            weights = counts[places, sides] * (1 if weights is None else weights[rows])
-        elif rows is not None and weights is not None:
-            weights = weights[rows]
-        if rows is not None:
-            values, n = {v: column[rows] for v, column in values.items()}, len(rows)
-        unfilled = tuple(
-            v for v in lacking if v not in required and gaps(values[v]).any()
+            cases = self._counted(cases)
+        return self.narrowed(cases)
+
+    def narrowed(
+        self, cases: Cases, parts: Mapping[Source, str] | None = None
+    ) -> Cases:
+        """Less the rows in which a part is missing, counted under what they lack."""
+        if not (parts := parts or self.parts) or not cases.n:
+            return cases
+        scope, lacking = cases.scope(self.functions, self.fills), dict[str, Mask]()
+        for part, name in parts.items():
+            own = missing = scope.gaps(part, name)
+            for variable in variables_of(part) if missing.any() else ():
+                absent = missing & gaps(scope.values[variable])
+                lacking[variable], own = (
+                    absent | lacking.get(variable, False),
+                    own & ~absent,
+                )
+            lacking[name] = own | lacking.get(name, False)
+        lost = np.any(list(lacking.values()), axis=0)
+        if not lost.any():
+            return cases
+        counts = {
+            name: cases.count(mask) for name, mask in lacking.items() if mask.any()
+        }
+        weight = None if cases.weights is None else -cases.weights[lost].sum()
+        losses = cases.losses + Losses(0, cases.count(lost), 0, 0, counts, weight)
+        return replace(cases.taken(np.flatnonzero(~lost)), losses=losses)
+
+    def _counted(self, cases: Cases) -> Cases:
+        """A case for the events of each row, and one for its non-events."""
+        sides = [source_of(side) for side in arguments(tree_of(self.response))]
+        if len(sides) != 2 or not all(map(variables_of, sides)):
+            raise BlogitError("The outcome must be cbind(events, non_events).")
+        cases = self.narrowed(cases, dict.fromkeys(sides, "cbind()"))
+        scope = cases.scope(self.functions, {})
+        counts = np.column_stack(
+            [
+                frequencies("cbind()", scope.numbers(side), integers=True)
+                for side in sides
+            ]
         )
-        return Cases(values, n, rows, weights, events, unfilled, losses)
+        places, kinds = np.nonzero(counts)
+        weights = counts[places, kinds] * (
+            1 if cases.weights is None else cases.weights[places]
+        )
+        empty = cases.n - int(np.count_nonzero(counts.any(axis=1)))
+        weightless = cases.losses.weightless + empty
+        losses = replace(cases.losses, weightless=weightless, weight=weights.sum())
+        events = (kinds == 0).astype(np.float64)
+        return replace(
+            cases.taken(places), weights=weights, events=events, losses=losses
+        )
 
 
-def is_cbind(response: Node) -> bool:
+def is_cbind(response: Source) -> bool:
     """Whether the outcome is counts of events and non-events."""
-    return isinstance(response, tuple) and response[0] == "cbind"
+    return not isinstance(response, str) and function_of(response.tree) == "cbind"

@@ -12,18 +12,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from bayeslasso_logit import BlogitError, blogit
-from bayeslasso_logit.design import Design, build, from_arrays
-
-from .helpers import COMPLETE, HEART, every_column, reloaded, replayed
+from bayeslasso_logit.design import build, from_arrays
+from bayeslasso_logit.storage.designs import decode, encode
+from tests.design.helpers import COMPLETE, HEART, every_column, reloaded, replayed
 
 FORMULA = (
     "disease ~ age * sex + ns(chol, 2) + cut(thalach, c(0, 150, Inf)) + thal"
     " + I(cp %in% c('typical')) + round(ca) + offset(log(trestbps))"
 )
 TRAINING = build(FORMULA, HEART, missing="impute")
-SAVED = json.loads(json.dumps(TRAINING.design.to_dict()))
+SAVED = json.loads(json.dumps(encode(TRAINING.design)))
 NUMBERS = HEART[["age", "ca"]]
-SAVED_MATRIX = from_arrays(NUMBERS, HEART.disease, missing="impute").design.to_dict()
+SAVED_MATRIX = encode(from_arrays(NUMBERS, HEART.disease, missing="impute").design)
 
 
 def test_json_and_pickle_keep_the_design():
@@ -32,7 +32,7 @@ def test_json_and_pickle_keep_the_design():
         assert_array_equal(replayed(design, HEART), TRAINING.X)
         assert_array_equal(design.response(HEART)[0], TRAINING.y)
         assert design.offset_expression == "log(trestbps)"
-        assert design.to_dict() == SAVED
+        assert json.loads(json.dumps(encode(design))) == SAVED
 
 
 def test_a_saved_model_holds_no_row(tmp_path):
@@ -61,47 +61,43 @@ def test_a_users_function_must_be_handed_over():
     )
 
 
-def nested(depth):
-    node = "age"
-    for _ in range(depth):
-        node = ["abs", node]
-    return node
+@pytest.mark.parametrize(
+    "code",
+    [
+        *["eval('1') + age", "call('print', age)", "call('np.load', age)", "mean(age)"],
+        *["log(age, age)", "log(age, out=age)", "age.to_csv('a')", "age.__class__"],
+        *["(lambda: age)()", "[v for v in age]", "age[0]", "f'{age}'", "(v := age)"],
+        *["log(*age)", "Q(age)", "age << 9", "3.0", "-" * 5000 + "age", "age; 1", ""],
+    ],
+    ids=lambda code: code[:20],
+)
+def test_only_known_arithmetic_is_loaded(code):
+    with pytest.raises(BlogitError):
+        decode(SAVED | {"terms": [[{"name": "x", "value": {"code": code}}]]}, {})
 
 
 @pytest.mark.parametrize(
-    "value",
-    [
-        ["eval", ["text", "1"]],
-        ["user", "print", "age"],
-        ["user", "np.load", "age"],
-        ["user", "f(); g", "age"],
-        ["mean", "age"],
-        ["log", "age", "age"],
-        ["named", "x", "age"],
-        3.0,
-        nested(5000),
-    ],
-    ids=lambda value: "",
+    "code", ["age + 9**9**9**9", "age + [0] * 10**12", "age + 'a' * 999"]
 )
-def test_only_known_arithmetic_is_loaded(value):
-    saved = SAVED | {"terms": [[{"name": "x", "value": value}]]}
-    with pytest.raises(BlogitError):
-        Design.from_dict(saved)
+def test_allowed_arithmetic_cannot_run_away(code):
+    design = decode(SAVED | {"terms": [[{"name": "x", "value": {"code": code}}]]}, {})
+    with pytest.raises(BlogitError, match="cannot be computed"):
+        replayed(design, HEART)
 
 
 def test_text_in_a_file_is_never_run(tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
-    design = Design.from_dict(SAVED | {"formula": f"y ~ {code}", "terms": [code]})
+    design = decode(SAVED | {"formula": f"y ~ {code}", "terms": [code]}, {})
     with pytest.raises(BlogitError, match="no column"):
         replayed(design, HEART)
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_small_file_cannot_ask_for_a_vast_design():
-    factor = {"name": "g", "value": "g", "levels": list(range(99)), "contrast": False}
+    factor = {"name": "g", "value": {"column": "g"}, "levels": list(range(99))}
     for saved in SAVED | {"terms": [[factor] * 9]}, SAVED_MATRIX | {"width": 10**12}:
         with pytest.raises(BlogitError, match="too large"):
-            Design.from_dict(saved)
+            decode(saved, {})
 
 
 def places(saved):
@@ -113,7 +109,14 @@ def places(saved):
 
 
 JUNK = [None, True, -1, 2.5, float("nan"), 10**400, "", "age", "sex", "log", [], {}]
-JUNK += [[[]], ["list"], ["text", "a"], ["infinity", 1], ["+", "age", 1]]
+JUNK += [
+    [[]],
+    [1.5],
+    "bands(age, 1, 2, 3)",
+    "recode(age, sex)",
+    "sex + 1",
+    "age in sex",
+]
 
 
 @settings(max_examples=300)
@@ -126,7 +129,7 @@ def test_any_damage_is_refused_or_harmless(saved, random):
     else:
         container[key] = random.choice(JUNK)
     try:
-        design = Design.from_dict(saved)
+        design = decode(saved, {})
         texts = design.expressions(every_column(design))
         X = replayed(design, HEART[85:90])
     except BlogitError:

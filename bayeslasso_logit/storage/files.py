@@ -10,19 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from .design import Attrition, Design
-from .errors import BlogitError
-from .matrices import Scaling
-from .posterior import Posterior, Separation
-from .posterior.packing import pack, unpack
-from .reporting.collinearity import Collinearity
-from .reporting.files import as_path, write_atomically
-from .reporting.model import Model
-from .solvers import Settings, Solution
-from .solvers.records import Step
-from .validation import Validation
+from ..design import Attrition
+from ..errors import BlogitError
+from ..matrices import Scaling
+from ..posterior import Posterior, Separation
+from ..posterior.packing import pack, unpack
+from ..reporting.collinearity import Collinearity
+from ..reporting.files import as_path, write_atomically
+from ..reporting.model import Model
+from ..solvers import Settings, Solution
+from ..solvers.records import Step
+from ..validation import Validation
+from . import designs, version_1
 
-FORMAT, VERSION = "bayeslasso_logit model", 1
+FORMAT, VERSION = "bayeslasso_logit model", 2
 MAX_BYTES = 2**30
 _NOT_FINITE = "$float"  # JSON has no inf or NaN, so {"$float": "inf"} stands for one
 _OPENING, _CLOSING = b'"model":', b"}\n"
@@ -33,7 +34,7 @@ def write(model: Model, path: object) -> None:
     target, posterior, validation = as_path(path), model.posterior, model.validation
     body = _text(
         {
-            "design": model.design.to_dict(),
+            "design": designs.encode(model.design),
             "solution": _plain(_as_dict(model.solution)),
             "attrition": _plain(asdict(model.attrition)),
             "posterior": posterior
@@ -71,6 +72,7 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
         TypeError,
         AttributeError,
         RecursionError,
+        OverflowError,
     ) as error:
         raise BlogitError(
             f"{source} is damaged, or is not a saved model ({type(error).__name__}: "
@@ -108,7 +110,7 @@ def _checked(source: Path, content: bytes) -> dict[str, Any]:
             f"{source} has format version {file['version']}, which is newer than the "
             f"version {VERSION} that this bayeslasso_logit reads. Upgrade the package."
         )
-    if file["version"] != VERSION:
+    if file["version"] not in (1, VERSION):
         raise ValueError(f"there is no format version {file['version']}")
     # One changed digit would otherwise give wrong risks in silence.
     as_written = memoryview(content)[
@@ -121,11 +123,11 @@ def _checked(source: Path, content: bytes) -> dict[str, Any]:
             f"{source} is damaged or was edited: it does not match its checksum. Use "
             "another copy, or fit the model and save it again."
         )
-    return file["model"]
+    return version_1.upgraded(file["model"]) if file["version"] == 1 else file["model"]
 
 
 def _model(saved: dict[str, Any], functions: Any) -> Model:
-    design = Design.from_dict(saved["design"], functions)
+    design = designs.decode(saved["design"], functions or {})
     solution = _solution(saved["solution"], design.size)
     model = Model(design, solution, Attrition(**saved["attrition"]))
     posterior = saved["posterior"]
