@@ -76,6 +76,7 @@ def main() -> None:
     million = heart.sample(1_000_000, replace=True, random_state=0, ignore_index=True)
     curved = "y ~ age * sex + cp + bs(chol, df=5) + np.log(thalach)"
     matrices = [
+        learning("leukaemia, `y ~ .`", "y ~ .", leukaemia),
         learning("heart_cleveland, `y ~ .`", "y ~ .", heart),
         learning("heart_cleveland, spline and interaction", curved, heart),
         learning("gusto, `y ~ .`", "y ~ .", gusto),

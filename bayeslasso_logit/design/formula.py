@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import combinations
@@ -240,9 +240,18 @@ class _Algebra:
     expressions: dict[str, Source] = field(default_factory=dict)
 
     def products(self, summands: list[tuple[int, Any]]) -> list[Product]:
+        return list(self.sum(summands, self.keyed_products).values())
+
+    def keyed_products(self, tree: Any) -> dict[Any, Product]:
+        """The terms of one summand, under keys that ignore their factors' order."""
+        if getattr(tree, "token", "") == ".":  # thousands, which need no algebra
+            return {name: (name,) for name in self.dot}
         source = self.expressions.get
-        terms = self.sum(summands)
-        return [tuple([source(f.expr, f.expr) for f in term.factors]) for term in terms]
+        products = (
+            tuple([source(f.expr, f.expr) for f in term.factors])
+            for term in self.expand(tree)
+        )
+        return {frozenset(p) if len(p) > 1 else p[0]: p for p in products}
 
     def source(self, text: str) -> Source:
         if text in self.names.columns and text.isidentifier():
@@ -261,23 +270,28 @@ class _Algebra:
             self.spellings.setdefault(source, _spelling(text))
         return source
 
-    def sum(self, summands: list[tuple[int, Any]]) -> OrderedSet:
-        terms: dict[Term, None] = {}
+    def sum(
+        self, summands: list[tuple[int, Any]], expand: Callable[[Any], dict[Any, Any]]
+    ) -> dict[Any, Any]:
+        terms: dict[Any, Any] = {}
         for sign, tree in summands:
             if getattr(tree, "token", "") in ("0", "1"):
                 self.intercept = (tree.token == "1") == (sign > 0)
             elif sign > 0:
-                terms.update(self.expand(tree).values)
+                for key, term in expand(tree).items():
+                    terms.setdefault(key, term)
                 self.check(len(terms))
             else:
-                for term in self.expand(tree):
-                    terms.pop(term, None)
-        return OrderedSet(terms)
+                for key in expand(tree):
+                    terms.pop(key, None)
+        return terms
 
     def expand(self, tree: Any) -> OrderedSet:
         symbol = _symbol(tree)
         if symbol in ("+", "-"):
-            return self.sum(_summands(tree))
+            return OrderedSet(
+                self.sum(_summands(tree), lambda part: self.expand(part).values)
+            )
         if not symbol and tree.token == ".":
             return OrderedSet([Term([Factor(name)]) for name in self.dot])
         if not symbol:

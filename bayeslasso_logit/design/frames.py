@@ -175,7 +175,8 @@ def _as_typed(single: Floats) -> Floats:
 
 def _factorize(values: Any) -> tuple[Indices, list[Any]]:
     if len(values) > 50 or values.dtype.kind in "mM":
-        codes, found = pd.factorize(values)
+        wrapped = type(values) is pd.arrays.NumpyExtensionArray  # pandas 2 warns of it
+        codes, found = pd.factorize(values.to_numpy() if wrapped else values)
         return codes, list(found) if values.dtype.kind in "mM" else found.tolist()
     places: dict[Any, int] = {}  # for a few rows, pandas' set-up costs more than this
     codes = [
@@ -320,7 +321,8 @@ class Table:
         values = self.array(tidy(source)) if named else self.beside("groups", source)
         if values.dtype.kind != "O":
             return np.asarray(values)
-        codes, found = pd.factorize(values)
+        wrapped = type(values) is pd.arrays.NumpyExtensionArray  # pandas 2 warns of it
+        codes, found = pd.factorize(values.to_numpy() if wrapped else values)
         cells = [
             tidy(cell) or None if isinstance(cell, str) else cell for cell in found
         ]

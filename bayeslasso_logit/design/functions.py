@@ -179,7 +179,12 @@ def _choose(test: Any, yes: Any, no: Any) -> Any:
     if _is_text(yes) or _is_text(no):
         yes, no = yes.astype(object), no.astype(object)
     test = np.broadcast_to(np.asarray(test, np.float64), len(index))
-    return _normalised(yes.where(test != 0, no).mask(np.isnan(test)), index)
+    if yes.dtype == object:  # pandas 2 warns when `where` could narrow the type
+        cells = np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))
+        chosen = pd.Series(cells, index, object)
+    else:
+        chosen = yes.where(test != 0, no).mask(np.isnan(test))
+    return _normalised(chosen, index)
 
 
 def _lookup(x: pd.Series, table: dict[Any, Any], keep: bool = False) -> Any:
