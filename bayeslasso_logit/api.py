@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from . import design, solvers, storage
+from . import design, storage
 from .design import Training
-from .errors import NotFinite, Separated, listing, warn
-from .matrices import Data, Partitioned, Sample
+from .diagnostics import Separated
+from .errors import BlogitError, NotFinite, warn
+from .estimators import Settings, fit
+from .model import Model
+from .reporting.notes import separation_causes
 from .results import BlogitResults
-from .solvers import Settings
 
 
 def blogit(
@@ -84,12 +86,8 @@ def blogit(
     }
     if hasattr(type(data), "to_delayed"):
         data = design.with_numbers(data)
-        spread = design.build_partitioned(formula, data, **options)
-        return _fit(
-            spread, Partitioned(data[list(spread.needed)], spread.encode), asked
-        )
-    training = design.build(formula, data, **options)
-    return _fit(training, _sample(training), asked)
+        return _fit(design.build_partitioned(formula, data, **options), asked)
+    return _fit(design.build(formula, data, **options), asked)
 
 
 def fit_matrix(
@@ -144,11 +142,11 @@ def fit_matrix(
     }
     training = design.from_arrays(X, y, **options)
     try:
-        return _fit(training, _sample(training), asked)
+        return _fit(training, asked)
     except NotFinite:  # the fit's first pass finds these, and saves a search for them
         pass
     training = design.from_arrays(X, y, **options, clean=True)
-    return _fit(training, _sample(training), asked)
+    return _fit(training, asked)
 
 
 def load(
@@ -173,25 +171,27 @@ def load(
     ...     load(f"{folder}/m.json").selected
     ['age', 'sex[T.male]']
     """
-    return BlogitResults.from_model(storage.read(path, functions))
+    return BlogitResults(storage.read(path, functions))
 
 
-def _sample(training: Training) -> Sample:
-    return Sample(training.X, training.y, training.weights, training.offset)
-
-
-def _fit(training: Training, data: Data, settings: Settings) -> BlogitResults:
-    if training.forced or not training.design.intercept:
-        intercept = training.design.intercept
-        settings = replace(settings, intercept=intercept, forced=training.forced)
+def _fit(training: Training, settings: Settings) -> BlogitResults:
+    design = training.design
+    if training.forced or design.formula:
+        settings = replace(
+            settings,
+            intercept=design.intercept,
+            forced=training.forced,
+            factors=tuple(term.columns for term in design.factors),
+        )
     try:
-        solution = solvers.fit(data, settings)
+        solution = fit(training.data, settings)
     except Separated as error:
-        names = listing([repr(training.design.columns[j]) for j in error.columns])
+        causes = separation_causes(design, error.separation)
         remedy = "Take it out of force=" if settings.lam != 0 else "Leave lam= out"
-        raise Separated(
-            f"The outcome is separated by {names}, so without a penalty there is no "
-            f"finite estimate. {remedy}, and the prior will keep it finite."
+        raise BlogitError(
+            f"The outcome is separated by {', and by '.join(causes)}, so without a "
+            f"penalty there is no finite estimate. {remedy}, and the prior will keep "
+            "it finite."
         ) from None
     if not solution.converged:
         advice = " ".join(solution.notes) or "Raise max_iter, or look at .history."
@@ -199,4 +199,4 @@ def _fit(training: Training, data: Data, settings: Settings) -> BlogitResults:
             f"The fit did not converge in {solution.n_iter:,} steps: do not rely on "
             f"its coefficients. {advice}"
         )
-    return BlogitResults(training, data, solution)
+    return BlogitResults(Model(design, solution, training.attrition, training))

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterable
 from itertools import islice
+from numbers import Real
 
 
 class BlogitError(ValueError):
@@ -12,12 +13,6 @@ class BlogitError(ValueError):
 
 class NotFinite(BlogitError):
     """A matrix holds missing, infinite or overflowing values."""
-
-
-class Separated(BlogitError):
-    """Unpenalised columns separate the outcome, so no finite estimate exists."""
-
-    columns: tuple[int, ...] = ()
 
 
 class BlogitWarning(UserWarning):
@@ -43,3 +38,16 @@ def check_choice(argument: str, value: object, choices: Iterable[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         options = ", ".join(map(repr, choices))
         raise BlogitError(f"{argument}={value!r} is not known. Use one of {options}.")
+
+
+def check_share(argument: str, value: object, example: float) -> None:
+    """Refuse what is no probability, or is a level mistaken for an alpha or back."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        fault = "is not between 0 and 1"
+    elif abs(float(value) - example) > 0.7:
+        fault = "would give intervals that are wrong far more often than right"
+    else:
+        return
+    raise BlogitError(
+        f"{argument}={value!r} {fault}. For 95% intervals, use {argument}={example}."
+    )

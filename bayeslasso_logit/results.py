@@ -8,20 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from .analysis import coefficients, prediction
+from .analysis.statistics import statistics, whole
 from .console import for_stdout
-from .reporting import coefficients, prediction
-from .reporting.model import Model
+from .estimators import DEFAULT
+from .model import Model
 from .reporting.numbers import counted, significant
+from .reporting.prior import Prior, prior_of
 from .reporting.selection import Selected
-from .reporting.statistics import statistics, whole
-from .solvers import Solution
-from .solvers.records import Step
+from .solvers import Step
 
 if TYPE_CHECKING:
-    from .design import Training
-    from .matrices import Data
     from .reporting.comparison import Comparison
-    from .reporting.prior import Prior
     from .reporting.summary import Summary
     from .validation import Validation
 
@@ -41,17 +39,8 @@ class BlogitResults:
 
     __slots__ = ("_model",)
 
-    def __init__(self, training: Training, data: Data, solution: Solution) -> None:
-        self._model = Model(
-            training.design, solution, training.attrition, training, data
-        )
-
-    @classmethod
-    def from_model(cls, model: Model) -> BlogitResults:
-        """The results of a model that was read from a file."""
-        results = cls.__new__(cls)
-        results._model = model
-        return results
+    def __init__(self, model: Model) -> None:
+        self._model = model
 
     def __repr__(self) -> str:
         design, solution = self._model.design, self._model.solution
@@ -62,9 +51,9 @@ class BlogitResults:
             f"{counted(self.nobs, 'row')}, {counted(solution.scaling.events, 'event')}",
             f"{(slopes != 0).sum():,} of {counted(len(slopes), 'column')} nonzero",
         ]
-        if self._model.prior.kind != "adaptive":
+        if self._model.solution.prior_kind != "adaptive":
             parts.append(f"λ = {significant(self.lam)}")
-        if solution.settings.method != "smooth":
+        if solution.settings.method != DEFAULT:
             parts.append(solution.settings.method)
         if not self.converged:
             parts.append("NOT CONVERGED")
@@ -154,7 +143,7 @@ class BlogitResults:
     @property
     def prior(self) -> Prior:
         """The implied prior. It prints its formula, and has `logpdf` and `lam`."""
-        return self._model.prior
+        return prior_of(self._model)
 
     @property
     def bse(self) -> pd.Series:
@@ -368,10 +357,9 @@ class BlogitResults:
         """
         from .validation import validate
 
-        training, sample = self._model.require_rows("validate()")
+        training = self._model.require_rows("validate()")
         self._model.validation = validate(
             training,
-            sample,
             self._model.solution,
             method=method,
             n=n,

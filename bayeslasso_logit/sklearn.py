@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 
 from . import storage
 from .api import fit_matrix
 from .errors import BlogitError, listing
-from .matrices import Floats
+from .matrices import Floats, risk_of
 from .results import BlogitResults
 from .runtime import require
 
@@ -128,7 +128,7 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        return expit(np.outer([-1, 1], self.decision_function(X))).T
+        return risk_of(np.outer([-1, 1], self.decision_function(X))).T
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`, finite however small the probability."""
@@ -149,7 +149,7 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "results_" in state:
-            state["results_"] = BlogitResults.from_model(state["results_"])
+            state["results_"] = BlogitResults(state["results_"])
         super().__setstate__(state)
 
 
@@ -173,8 +173,8 @@ def _relabelled(results: BlogitResults, name: Any, classes: Any) -> BlogitResult
     outcome = name if isinstance(name, str) else "y"
     design: Any = model.design
     design = replace(design, outcome=outcome, event=event, non_event=non_event)
-    training, sample = model.require_rows("fit()")
-    return BlogitResults(replace(training, design=design), sample, model.solution)
+    training = replace(model.require_rows("fit()"), design=design)
+    return BlogitResults(replace(model, design=design, training=training))
 
 
 def _weights(sample_weight: Any) -> Floats:

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.solvers import Settings, fit
 
 from . import harness, problems, public_data
 

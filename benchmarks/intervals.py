@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 from scipy.special import expit
 
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
 from bayeslasso_logit.posterior import Unavailable, approximate
-from bayeslasso_logit.solvers import Settings, fit
 
 from . import harness
 from .intervals_scenarios import SCENARIOS, Scenario

@@ -4,9 +4,10 @@ import argparse
 
 import numpy as np
 
+from bayeslasso_logit.diagnostics import separation
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.posterior import approximate, gibbs, separation
-from bayeslasso_logit.solvers import Settings, fit
+from bayeslasso_logit.posterior import approximate, gibbs
 
 from . import harness
 from .intervals_scenarios import REGULAR
@@ -61,7 +62,7 @@ def against_quadrature(options: argparse.Namespace) -> str:
         exact, sd = quadrature(sample)
         ours = np.ravel(approximate(sample, solution).limits(0.95, np.array([1])))
         drawn = np.quantile(gibbs(sample, solution, options.draws, 0)[:, :, 1], TAILS)
-        open_above = 1 in separation(sample, solution).no_upper
+        open_above = 1 in separation(sample, solution.fitted).no_upper
         rows.append(
             [
                 name,

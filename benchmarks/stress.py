@@ -8,8 +8,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.special import expit
 
+from bayeslasso_logit.estimators import Settings, Solution, fit
 from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.solvers import Settings, Solution, fit
 
 from . import harness, problems
 

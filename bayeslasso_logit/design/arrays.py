@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..errors import BlogitError, check_choice
+from ..sample import Sample
 from .arithmetic import name_of
 from .frames import Table, as_labels, check_aligned, read, vector
 from .matrix_values import (
@@ -87,7 +88,9 @@ def from_arrays(
         design = ArrayDesign(outcome, *labels, (), {}, width, names, offset is not None)
         arrays = X, binary, weights, offset
         attrition = Attrition(n, weighted=weights is not None)
-        return ArrayTraining(design, *arrays, forced, attrition, None, index, None)
+        return ArrayTraining(
+            design, Sample(*arrays), forced, attrition, None, index, None
+        )
 
     column = read(outcome, vector("y", y, n), exact=True)
     seen = tally(column)
@@ -103,8 +106,8 @@ def from_arrays(
     holes = gaps_in(X, names_of) if names_of else {}
     if missing != "impute":
         lacking |= {names_of[j]: mask for j, mask in holes.items()}
-    rows, losses = usable(n, lacking, weights, width + 1 + (offset is not None))
-    losses.check(missing)
+    rows, exclusions = usable(n, lacking, weights, width + 1 + (offset is not None))
+    exclusions.check(missing)
     if rows is not None:
         X, classes = X[rows], classes[rows]
         weights, offset = (None if v is None else v[rows] for v in (weights, offset))
@@ -126,9 +129,11 @@ def from_arrays(
     design = ArrayDesign(
         outcome, event, non_event, tuple(notes), fills, width, names, offset is not None
     )
-    attrition = losses.attrition(weights is not None, imputed, fills)
+    attrition = exclusions.attrition(weights is not None, imputed, fills)
     arrays = X, indicator(outcome, classes, non_event, event), weights, offset
-    return ArrayTraining(design, *arrays, forced, attrition, rows, index, unfilled)
+    return ArrayTraining(
+        design, Sample(*arrays), forced, attrition, rows, index, unfilled
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -259,29 +264,29 @@ class ArrayTraining(Training):
     @cached_property
     def frame(self) -> pd.DataFrame:
         design, index = self.design, self.index[self.rows]
-        if sparse.issparse(self.X):
-            X = self.X.tocsc()
+        if sparse.issparse(self.sample.X):
+            X = self.sample.X.tocsc()
             parts = (
                 pd.arrays.SparseArray.from_spmatrix(X[:, [j]])
                 for j in range(design.width)
             )
             frame = pd.DataFrame(dict(zip(design.variables, parts, strict=True)), index)
         else:
-            frame = pd.DataFrame(self.X, index, design.variables, copy=False)
+            frame = pd.DataFrame(self.sample.X, index, design.variables, copy=False)
         return (
             frame
             if design.outcome in frame
-            else frame.assign(**{design.outcome: self.y})
+            else frame.assign(**{design.outcome: self.sample.y})
         )
 
     def column(self, source: Any) -> NDArray[Any]:
         if isinstance(source, str) and source in self.design.variables:
-            return dense_column(self.X, self.design.variables.index(source))
+            return dense_column(self.sample.X, self.design.variables.index(source))
         return Table(pd.DataFrame(index=self.index)).grouping(source)[self.rows]
 
     def refill(self, weights: Floats) -> Any:
         if self.unfilled is None:
-            return self.X
+            return self.sample.X
         design = self.design
         places = [
             j for j, v in enumerate(design.variables) if v in self.attrition.imputed

@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from .records import Floats
-from .weighted_stats import Spread
+from .spread import Spread
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import BlogitError, check_choice
+from ..sample import Sample
 from .evaluation import Scope
 from .expressions import Source, variables_of
 from .frames import Labels, Table, gaps, read
@@ -19,8 +20,8 @@ from .outcome import check_present, frequencies
 from .plan import Plan, make_plan
 from .records import Floats, Level, Training
 from .replay import FormulaDesign
+from .spread import Spread, spread_of
 from .variables import Survey, Variable, survey
-from .weighted_stats import Spread, spread_of
 
 
 def build(
@@ -73,13 +74,15 @@ def build(
     if cases.n and plan.gap_parts:
         plan, selector = plan.with_parts(learner({}), selector)
         cases = selector.narrowed(cases)
-    cases.losses.check(missing)
+    cases.exclusions.check(missing)
     design = plan.design(rows := learner(selector.fills), selector, event)
     imputed = _imputed(plan, selector, cases) if selector.fills else {}
-    attrition = cases.losses.attrition(cases.weights is not None, imputed, design.fills)
+    attrition = cases.exclusions.attrition(
+        cases.weights is not None, imputed, design.fills
+    )
     forced, arrays = plan.forced(force, design), design.arrays(cases, rows.scope)
     return FormulaTraining(
-        design, *arrays, forced, attrition, cases.rows, table, cases, exact
+        design, Sample(*arrays), forced, attrition, cases.rows, table, cases, exact
     )
 
 
@@ -114,7 +117,7 @@ class FormulaTraining(Training):
     def refill(self, weights: Floats) -> Any:
         cases = self.cases
         if not self.attrition.imputed:
-            return self.X
+            return self.sample.X
         fills = dict(self.design.fills)
         for name in self.attrition.imputed:
             fill = typical(cases.values[name], weights, name in self.categories)

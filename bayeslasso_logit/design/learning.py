@@ -9,8 +9,8 @@ import numpy as np
 from ..errors import BlogitError
 from .expressions import Node, Source, source_of
 from .records import Floats
+from .spread import Spread
 from .variables import Survey, Variable
-from .weighted_stats import Spread
 
 MAX_KNOTS = 100
 

@@ -18,8 +18,8 @@ from .expressions import (
 from .frames import Column, Labels, as_labels, gaps, quoted, whole
 from .outcome import check_total, frequencies
 from .records import Attrition, Floats, Functions, Indices, Level, Mask
+from .spread import spread_of
 from .variables import NUMERIC, Variable, shown
-from .weighted_stats import spread_of
 
 POLICIES = ("drop", "raise", "impute")
 
@@ -77,7 +77,7 @@ def filled(column: Column, fill: Level) -> Column:
 
 
 @dataclass(frozen=True, slots=True)
-class Losses:
+class Exclusions:
     """The rows given, and those left out: lacking a value, or of weight zero.
 
     `blank` rows lack every value. They count as dropped, but were never patients.
@@ -91,9 +91,9 @@ class Losses:
     missing: dict[str, int]
     weight: float | None = None
 
-    def __add__(self, other: "Losses") -> "Losses":
+    def __add__(self, other: "Exclusions") -> "Exclusions":
         names = self.missing | other.missing
-        return Losses(
+        return Exclusions(
             self.given + other.given,
             self.dropped + other.dropped,
             self.blank + other.blank,
@@ -137,10 +137,12 @@ class Losses:
 
 def usable(
     n: int, lacking: Mapping[str, Mask], weights: Floats | None, among: int
-) -> tuple[Indices | None, Losses]:
+) -> tuple[Indices | None, Exclusions]:
     """The complete rows of positive weight (None: all), out of `among` variables."""
     if not lacking and (weights is None or weights.all()):
-        return None, Losses(n, 0, 0, 0, {}, None if weights is None else weights.sum())
+        return None, Exclusions(
+            n, 0, 0, 0, {}, None if weights is None else weights.sum()
+        )
     weightless = np.zeros(n, bool) if weights is None else weights == 0
     absent = np.zeros(n, np.int32)
     missing = {}
@@ -153,7 +155,7 @@ def usable(
     dropped, blank, zero = map(int, counts)
     rows = np.flatnonzero((absent == 0) & ~weightless)
     weight = None if weights is None else weights[rows].sum()
-    return rows, Losses(n, dropped, blank, zero, missing, weight)
+    return rows, Exclusions(n, dropped, blank, zero, missing, weight)
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +172,7 @@ class Cases:
     weights: Floats | None
     events: Floats | None
     unfilled: tuple[str, ...]
-    losses: Losses
+    exclusions: Exclusions
 
     def scope(
         self, functions: Functions, fills: Mapping[str, Level], probe: bool = True
@@ -191,7 +193,9 @@ class Cases:
         )
         unfilled = tuple(v for v in self.unfilled if gaps(values[v]).any())
         rows = places if self.rows is None else self.rows[places]
-        return Cases(values, len(places), rows, weights, events, unfilled, self.losses)
+        return Cases(
+            values, len(places), rows, weights, events, unfilled, self.exclusions
+        )
 
 
 @dataclass(frozen=True)
@@ -218,9 +222,11 @@ class Selector:
             weights = frequencies(f"weights={self.weights!r}", values[self.weights])
             weights = weights.copy()  # or it would follow the caller's frame
         required = {v: mask for v, mask in lacking.items() if v not in self.optional}
-        rows, losses = usable(n, required, weights, len(values) - len(self.optional))
+        rows, exclusions = usable(
+            n, required, weights, len(values) - len(self.optional)
+        )
         unfilled = tuple(v for v in lacking if v not in required)
-        cases = Cases(values, n, None, weights, None, unfilled, losses)
+        cases = Cases(values, n, None, weights, None, unfilled, exclusions)
         cases = cases if rows is None else cases.taken(rows)
         if is_cbind(self.response):
             cases = self._counted(cases)
@@ -249,8 +255,10 @@ class Selector:
             name: cases.count(mask) for name, mask in lacking.items() if mask.any()
         }
         weight = None if cases.weights is None else -cases.weights[lost].sum()
-        losses = cases.losses + Losses(0, cases.count(lost), 0, 0, counts, weight)
-        return replace(cases.taken(np.flatnonzero(~lost)), losses=losses)
+        exclusions = cases.exclusions + Exclusions(
+            0, cases.count(lost), 0, 0, counts, weight
+        )
+        return replace(cases.taken(np.flatnonzero(~lost)), exclusions=exclusions)
 
     def _counted(self, cases: Cases) -> Cases:
         """A case for the events of each row, and one for its non-events."""
@@ -270,11 +278,13 @@ class Selector:
             1 if cases.weights is None else cases.weights[places]
         )
         empty = cases.n - int(np.count_nonzero(counts.any(axis=1)))
-        weightless = cases.losses.weightless + empty
-        losses = replace(cases.losses, weightless=weightless, weight=weights.sum())
+        weightless = cases.exclusions.weightless + empty
+        exclusions = replace(
+            cases.exclusions, weightless=weightless, weight=weights.sum()
+        )
         events = (kinds == 0).astype(np.float64)
         return replace(
-            cases.taken(places), weights=weights, events=events, losses=losses
+            cases.taken(places), weights=weights, events=events, exclusions=exclusions
         )
 
 

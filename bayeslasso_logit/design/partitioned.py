@@ -15,18 +15,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..dask_reduce import one_pass
 from ..errors import BlogitError, check_choice
-from ..passes import one_pass
+from ..sample import Partitioned
 from .evaluation import Scope, Verbatim
 from .expressions import Source
 from .frames import Column, Table
 from .limits import MAX_COLUMNS, check_partitioned
-from .missing import POLICIES, Cases, Losses, Selector, is_cbind
+from .missing import POLICIES, Cases, Exclusions, Selector, is_cbind
 from .plan import make_plan
 from .records import Floats, Indices, Training
 from .replay import FormulaDesign
+from .spread import Spread, pooled, spread_of
 from .variables import Role, Survey, Variable, merge, survey
-from .weighted_stats import Spread, pooled, spread_of
 
 NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 Question = tuple[Any, ...]  # a function of a partition's cases, and its arguments
@@ -80,25 +81,34 @@ def build_partitioned(
     learner = _Partitions(data, reader := replace(reader, selector=selector), notes)
     tasks = [partial(plan.learn_factor, source) for source in plan.to_learn(selector)]
     everything: list[Any] = [
-        _Partitions.losses,
+        _Partitions.exclusions,
         plan.learn_outcome,
         plan.learn_offset,
         *tasks,
     ]
     learner.rehearse(everything)
-    losses = learner.losses()
-    losses.check(missing)
+    exclusions = learner.exclusions()
+    exclusions.check(missing)
     while learner.rehearse(everything):
         pass
     design = plan.design(learner, selector, event)
     check_partitioned(design.starts[-1] - 1)
     weighted = weights is not None or is_cbind(design.left_side)
-    attrition = losses.attrition(weighted, {}, {})
-    needed = [header.keys[name] for name in plan.roles]
+    attrition = exclusions.attrition(weighted, {}, {})
+    frame = data[[header.keys[name] for name in plan.roles]]
+    rows = Partitioned(frame, partial(_encode, design, reader))
     forced = plan.forced(force, design)
-    return PartitionedTraining(
-        design, None, np.empty(0), None, None, forced, attrition, None, needed, reader
-    )
+    return PartitionedTraining(design, rows, forced, attrition, None, reader)
+
+
+def _encode(
+    design: FormulaDesign, reader: "_Reader", partition: pd.DataFrame
+) -> tuple[Any, Floats, Any, Any]:
+    """X, y, weights and offset of one partition, which may have no rows."""
+    cases = reader.cases(partition)
+    if not cases.n:
+        return np.zeros((0, design.size - 1)), np.zeros(0), None, None
+    return design.arrays(cases, cases.scope(design.functions, {}, False))
 
 
 def _has_values(seen: Survey) -> bool:
@@ -142,18 +152,11 @@ class _Reader:
 
 @dataclass(frozen=True, eq=False)
 class PartitionedTraining(Training):
-    """A training without rows. `needed` are the frame's columns that `encode` reads."""
+    """A training whose rows stay on the workers."""
 
     design: FormulaDesign
-    needed: list[Any]
+    data: Partitioned
     reader: _Reader
-
-    def encode(self, partition: pd.DataFrame) -> tuple[Any, Floats, Any, Any]:
-        """X, y, weights and offset of one partition, which may have no rows."""
-        cases = self.reader.cases(partition)
-        if not cases.n:
-            return np.zeros((0, self.design.starts[-1] - 1)), np.zeros(0), None, None
-        return self.design.arrays(cases, cases.scope(self.design.functions, {}, False))
 
     def used(self, partition: pd.DataFrame) -> Indices | None:
         """The positions of the partition's rows that the fit used; None if all."""
@@ -204,8 +207,8 @@ class _Partitions:
             self.answers.update(zip(questions, answers, strict=True))
         return bool(questions)
 
-    def losses(self) -> Losses:
-        return self._ask(_losses)
+    def exclusions(self) -> Exclusions:
+        return self._ask(_exclusions)
 
     @property
     def variables(self) -> Mapping[str, Variable]:
@@ -256,7 +259,7 @@ def _answer(reader: _Reader, questions: list[Question], partition: Any) -> list[
     assert reader.selector is not None
     scope = cases.scope(reader.selector.functions, {})
     return [
-        ask(cases, scope, *args) if cases.n or ask is _losses else None
+        ask(cases, scope, *args) if cases.n or ask is _exclusions else None
         for ask, *args in questions
     ]
 
@@ -274,8 +277,8 @@ def _join_answers(questions: list[Question], parts: Sequence[list[Any]]) -> list
     return joined
 
 
-def _losses(cases: Cases, scope: Scope) -> Losses:
-    return cases.losses
+def _exclusions(cases: Cases, scope: Scope) -> Exclusions:
+    return cases.exclusions
 
 
 def _spread(cases: Cases, scope: Scope, source: Source, degree: int) -> Spread | None:

@@ -10,9 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
+from ..sample import Data, Sample
+from ..sample import Floats as Floats
+from ..sample import Indices as Indices
+from ..sample import Mask as Mask
+
 Level: TypeAlias = str | int | float
 Numbers: TypeAlias = Sequence[int] | Indices
 Functions: TypeAlias = Mapping[str, Callable[..., Any]]
@@ -90,6 +92,11 @@ class Design:
         raise NotImplementedError
 
     @property
+    def factors(self) -> list[Term]:
+        """The terms that have a reference level."""
+        return []
+
+    @property
     def offset_expression(self) -> str | None:
         """The offset as arithmetic on the variables, if the model has one."""
         raise NotImplementedError
@@ -158,13 +165,16 @@ class Training:
     """
 
     design: Design
-    X: Any
-    y: Floats
-    weights: Floats | None
-    offset: Floats | None
+    data: Data
     forced: tuple[int, ...]
     attrition: Attrition
     kept: Indices | None
+
+    @property
+    def sample(self) -> Sample:
+        """The arrays, where they are in memory."""
+        assert isinstance(self.data, Sample)
+        return self.data
 
     @property
     def rows(self) -> Indices:

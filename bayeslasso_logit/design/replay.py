@@ -15,7 +15,7 @@ from .evaluation import Scope, deciders
 from .expressions import Source, variables_of
 from .frames import Column, Table
 from .materializer import assemble
-from .missing import Cases, Losses, Selector, conformed
+from .missing import Cases, Exclusions, Selector, conformed
 from .outcome import indicator
 from .records import (
     Design,
@@ -66,6 +66,12 @@ class FormulaDesign(Design):
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         return tuple(map(terms.term, self.blocks, self.starts))
+
+    @cached_property
+    def factors(self) -> list[Term]:
+        pairs = zip(self.blocks, self.starts, strict=False)
+        found = (terms.term(block, start) for block, start in pairs if block[0].levels)
+        return [term for term in found if term.reference is not None]
 
     @property
     def offset_expression(self) -> str | None:
@@ -148,7 +154,7 @@ class FormulaDesign(Design):
         table = Table(new, {v for source in sources for v in variables_of(source)})
         values, lacking = conformed(self.read(table, sources), self.variables)
         cases = Cases(
-            values, table.n, None, None, None, (*lacking,), Losses(0, 0, 0, 0, {})
+            values, table.n, None, None, None, (*lacking,), Exclusions(0, 0, 0, 0, {})
         )
         scope, complete = (
             cases.scope(self.functions, self.fills),

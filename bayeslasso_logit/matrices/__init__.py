@@ -1,10 +1,18 @@
 """The few products of the data that a solver needs."""
 
+from ..sample import Data, Floats, Indices, Mask, Partitioned, Sample
 from .likelihood import Likelihood
+from .logistic import risk_of
 from .outliers import bulk_scores
-from .partitioned import Partitioned
-from .products import derivatives, likelihood_of, standardised
-from .sample import Data, Floats, Indices, Mask, Sample
+from .products import (
+    cross_products,
+    derivatives,
+    gram,
+    likelihood_of,
+    slices,
+    standardised,
+)
+from .rank import null_space
 from .scaling import Scaling, measure
 
 __all__ = [
@@ -17,8 +25,13 @@ __all__ = [
     "Sample",
     "Scaling",
     "bulk_scores",
+    "cross_products",
     "derivatives",
+    "gram",
     "likelihood_of",
     "measure",
+    "null_space",
+    "risk_of",
+    "slices",
     "standardised",
 ]

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ..sample import Floats, Indices, Sample
 from . import kernels
 from .likelihood import InMemory
-from .sample import Floats, Indices, Sample
+from .rank import nullity
 from .scaling import Scaling
 
 BLOCK = 2**17  # entries that stay in cache from one product to the next
@@ -44,8 +45,8 @@ class Small(InMemory):
         residual = w.dot(self.Zt)
         return self.to_residual(residual), self.Zt.dot(residual)
 
-    def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
-        return _gram(self.Zt, columns, self.variance)
+    def gram(self, columns: Indices, weights: Floats) -> Floats:
+        return _gram(self.Zt, columns, weights)
 
 
 class Dense(InMemory):
@@ -81,12 +82,15 @@ class Dense(InMemory):
         if rows is not None and 2 * rows <= self.rows:
             estimate = self._summed(columns, *self._important(rows))
             # A draw that misses a rare level has no curvature along it.
-            if _nullity(estimate) <= self.nullity.get(columns.tobytes(), 0):
+            if nullity(estimate) <= self.nullity.get(columns.tobytes(), 0):
                 return estimate
             exact = self.hessian(columns)
-            self.nullity[columns.tobytes()] = _nullity(exact)
+            self.nullity[columns.tobytes()] = nullity(exact)
             return exact
-        return self._summed(columns, np.arange(self.rows), self.variance)
+        return super().hessian(columns)
+
+    def gram(self, columns: Indices, weights: Floats) -> Floats:
+        return self._summed(columns, np.arange(self.rows), weights)
 
     def _summed(self, columns: Indices, rows: Indices, variance: Floats) -> Floats:
         hessian, lines = np.zeros((columns.size, columns.size)), np.arange(columns.size)
@@ -113,13 +117,3 @@ class Dense(InMemory):
         center, inverse = self.scaling.center[1:], 1 / self.scaling.scale[1:]
         kernels.row_norms(*kernels.oriented(self.X), center, inverse, norms)
         return norms
-
-
-def _nullity(hessian: Floats) -> int:
-    """How many columns depend on those before them."""
-    ridge = 1e-13 * hessian.diagonal()
-    try:
-        pivots = np.linalg.cholesky(hessian + np.diag(ridge)).diagonal() ** 2
-    except np.linalg.LinAlgError:
-        return len(hessian)
-    return int(np.count_nonzero(pivots < 1e3 * ridge))

@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime import lean_kernel
-from .sample import Floats, Indices, Mask
-
-_EXP = tuple(1 / math.factorial(k) for k in range(14, -1, -1))
-_ATANH = tuple(1 / k for k in range(29, 0, -2))
+from ..sample import Floats, Indices, Mask
 
 
 def _frozen(array: Any) -> Any:
@@ -31,36 +28,6 @@ def compressed(X: Any) -> tuple[Floats, Any, Any]:
 def oriented(X: Floats) -> tuple[Floats, bool]:
     """A contiguous matrix as the kernels take it, and whether that is transposed."""
     return (_frozen(X), False) if X.flags.c_contiguous else (_frozen(X.T), True)
-
-
-@lean_kernel
-def logistic(
-    link: Floats, start: int, y: Floats, weights: Floats, variance: Floats
-) -> float:
-    """Return L, overwrite `link` with ∂L/∂link, and fill `variance` with ∂²L/∂link².
-
-    `link` is for the rows from `start` on. exp and log1p are series, good to 1e-14,
-    since libm's do not vectorise and would take most of a narrow fit's time.
-    """
-    loss, y, weights, variance = 0.0, y[start:], weights[start:], variance[start:]
-    for i in range(link.size):
-        sign = 2.0 * y[i] - 1.0
-        margin = sign * link[i]
-        x = -min(abs(margin), 40.0) / 64.0
-        e = 0.0
-        for term in _EXP:
-            e = e * x + term
-        for _ in range(6):
-            e *= e
-        u = e / (2.0 + e)
-        series = 0.0
-        for term in _ATANH:
-            series = series * (u * u) + term
-        likely = 1.0 / (1.0 + e)
-        loss += weights[i] * (2.0 * u * series - min(margin, 0.0))
-        link[i] = -sign * weights[i] * (e * likely if margin > 0.0 else likely)
-        variance[i] = weights[i] * e * likely * likely
-    return loss
 
 
 @lean_kernel

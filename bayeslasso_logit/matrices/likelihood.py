@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from . import kernels
-from .sample import Floats, Indices, Sample
+from ..sample import Floats, Indices, Sample
+from .logistic import logistic
 from .scaling import Scaling
 from .sums import column_sums
 
@@ -37,11 +37,18 @@ class InMemory(Likelihood):
         self.rows = self.y.size
         self.variance = np.empty(self.rows)
 
+    @abstractmethod
+    def gram(self, columns: Indices, weights: Floats) -> Floats:
+        """Z′·diag(weights)·Z on sorted columns."""
+
+    def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
+        return self.gram(columns, self.variance)
+
     def to_residual(self, link: Floats, start: int = 0) -> float:
         """Turn Zw, from row `start` on, into ∂L/∂link in place, and return the loss."""
         if self.offset is not None:
             link += self.offset[start : start + link.size]
-        return kernels.logistic(link, start, self.y, self.weights, self.variance)
+        return logistic(link, start, self.y, self.weights, self.variance)
 
     def diagonal(self) -> Floats:
         origin, first, second, _ = column_sums(self.X, self.variance, self.variance)

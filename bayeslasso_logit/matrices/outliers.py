@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from . import kernels
-from .sample import Data, Floats, Indices, Sample
+from ..sample import Data, Floats, Indices, Sample
+from .logistic import logistic
 from .scaling import Scaling
 
 
@@ -56,7 +56,7 @@ def _winsorised(
     """Σr and Σv of the residuals and variances; then Σrx, Σvx and Σvx² by column."""
     weights, dense = sample.frequencies, isinstance(sample.X, np.ndarray)
     residual, variance = sample.link(coef), np.empty(weights.size)
-    kernels.logistic(residual, 0, sample.y.astype(float), weights, variance)
+    logistic(residual, 0, sample.y.astype(float), weights, variance)
     sums, step = np.empty((3, chosen.size)), max(2**20 // weights.size, 1)
     for start in range(0, chosen.size, step):
         part = slice(start, start + step)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .dense import Dense, Small
-from .likelihood import Likelihood
-from .sample import Data, Floats, Indices, Sample
+from ..sample import Data, Floats, Indices, Sample
+from .dense import BLOCK, Dense, Small
+from .likelihood import InMemory, Likelihood
 from .scaling import Scaling
 from .sparse import Sparse
 
@@ -13,6 +13,11 @@ def likelihood_of(data: Data, scaling: Scaling) -> Likelihood:
     """The likelihood of the data, in the form that suits how they are stored."""
     if not isinstance(data, Sample):
         return Summed(data, scaling)
+    return in_memory(data, scaling)
+
+
+def in_memory(data: Sample, scaling: Scaling) -> InMemory:
+    """The same for rows that are at hand."""
     if not isinstance(data.X, np.ndarray):
         return Sparse(data, scaling)
     n, p = data.X.shape
@@ -23,13 +28,52 @@ def likelihood_of(data: Data, scaling: Scaling) -> Likelihood:
 
 def standardised(sample: Sample, scaling: Scaling, columns: Indices) -> Floats:
     """The given columns of Z = [1, (X − center)/scale], as a dense matrix."""
-    n, columns = len(sample.y), np.array(columns, dtype=np.intp)
-    X = sample.X[:, columns[columns > 0] - 1]
-    Z = np.ones((n, columns.size), order="F")
-    Z[:, columns > 0] = X if isinstance(X, np.ndarray) else X.toarray()
-    Z -= scaling.center[columns]
-    Z /= scaling.scale[columns]
-    return Z
+    columns = np.array(columns, dtype=np.intp)
+    return scaling.standardise(sample.X[:, columns[columns > 0] - 1], columns)
+
+
+def slices(rows: int, width: int) -> list[slice]:
+    """Cut `rows` into blocks that are small, but tall enough for BLAS to run well."""
+    height = max(BLOCK // 2 // max(width, 1), 1024)
+    return [slice(start, start + height) for start in range(0, rows, height)]
+
+
+def gram(data: Data, scaling: Scaling, columns: Indices) -> Floats:
+    """Z′Z on sorted `columns`, with each row counted by its weight."""
+    total: Floats = data.total(_gram, scaling, np.array(columns, dtype=np.intp))[0]
+    return total
+
+
+def _gram(sample: Sample, scaling: Scaling, columns: Indices) -> tuple[Floats]:
+    return (in_memory(sample, scaling).gram(columns, sample.frequencies),)
+
+
+def cross_products(
+    sample: Sample, center: Floats, columns: Indices
+) -> tuple[Floats, Floats, Floats]:
+    """Weighted sums of each column, its square, and its products with `columns`."""
+    X, (n, p) = sample.X, sample.X.shape
+    weights = sample.frequencies
+    if not isinstance(X, np.ndarray):
+        # Centring would fill the matrix, so it is applied to the sums.
+        sums = X.T @ weights
+        squares = X.power(2).T @ weights - center * (2 * sums - weights.sum() * center)
+        products = (X[:, columns].T.multiply(weights).tocsr() @ X).toarray()
+        products -= np.outer(center[columns], sums)
+        sums -= weights.sum() * center
+        return sums, squares, products - np.outer(sums[columns], center)
+    sums, squares, products = np.zeros(p), np.zeros(p), np.zeros((len(columns), p))
+    height = max(BLOCK // p, 256)
+    for start in range(0, n, height):
+        block, counts = (
+            X[start : start + height] - center,
+            weights[start : start + height],
+        )
+        weighted = block if sample.weights is None else block * counts[:, None]
+        sums += counts @ block
+        squares += np.einsum("ij,ij->j", weighted, block)
+        products += weighted[:, columns].T @ block
+    return sums, squares, products
 
 
 def derivatives(

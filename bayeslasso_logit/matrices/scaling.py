@@ -1,12 +1,13 @@
 """How columns are standardised, and which of them carry nothing of their own."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..errors import BlogitError, NotFinite
+from ..sample import Data, Floats, Indices, Mask, Sample
 from . import kernels
-from .sample import Data, Floats, Mask, Sample
 from .sums import column_sums, distances
 
 # Arbitrary fixed numbers. Copies have the same product with them, whatever they are.
@@ -33,10 +34,28 @@ class Scaling:
         """Columns so far from zero that centring after a product would lose digits."""
         return (np.abs(self.center) > 300 * self.scale) & ~self.constant
 
+    @property
+    def origin(self) -> Floats:
+        """The z of a row whose every x is 0: its link is the data's own intercept."""
+        row = -self.center / self.scale
+        row[0] = 1
+        return row
+
+    def standardise(self, X: Any, columns: Indices) -> Floats:
+        """Dense Z on `columns`, from an X that holds all of them but the intercept."""
+        Z = np.ones((X.shape[0], columns.size), order="F")
+        Z[:, columns > 0] = X if isinstance(X, np.ndarray) else X.toarray()
+        Z -= self.center[columns]
+        Z /= self.scale[columns]
+        return Z
+
     def to_data_units(self, coef_std: Floats) -> Floats:
-        """The coefficients on x that give the same link as `coef_std` gives on z."""
+        """The coefficients on x that give the same link as `coef_std` gives on z.
+
+        Several sets may be stacked along leading axes.
+        """
         coef = coef_std / self.scale
-        coef[0] -= coef @ self.center
+        coef.T[0] -= coef.dot(self.center).T
         return coef
 
     def to_standard_units(self, coef: Floats) -> Floats:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..sample import Floats, Indices, Sample
 from . import kernels
 from .likelihood import InMemory
-from .sample import Floats, Indices, Sample
 from .scaling import Scaling
 
 
@@ -35,13 +35,13 @@ class Sparse(InMemory):
         gradient -= gradient[0] * self.scaling.center
         return loss, gradient / self.scaling.scale
 
-    def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
+    def gram(self, columns: Indices, weights: Floats) -> Floats:
         slopes = columns[columns > 0]
         place = np.zeros(self.X.shape[1], np.intp)
         place[slopes - 1] = np.arange(1, slopes.size + 1)
         raw, work = np.zeros((slopes.size + 1,) * 2), np.empty((2, slopes.size + 2))
         kernels.sparse_gram(
-            *kernels.compressed(self._by_rows), place, self.variance, work, raw
+            *kernels.compressed(self._by_rows), place, weights, work, raw
         )
         raw += raw.T - np.diag(raw.diagonal())
         lines = np.append(0, slopes)

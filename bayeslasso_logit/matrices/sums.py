@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ..sample import Floats, Indices, Sample
 from . import kernels
-from .sample import Floats, Indices, Sample
 
 
 def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:

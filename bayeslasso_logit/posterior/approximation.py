@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import BlogitError
+from ..estimators import Solution
 from ..matrices import Data, Floats, Indices, Sample
-from ..solvers import Solution
 from .basis import Basis, basis_of, slices
-from .blocks import stays_sparse
 from .links import Links, bend_of
+from .marginal_correction import SCORES, profiles_of
 from .marginals import MOST_PULL, Posterior
-from .profiles import SCORES, profiles_of
 from .propagation import Node, Unsettled, nodes
+from .row_chunks import stays_sparse
 from .systems import Remote, System, Tall, Wide
 
 MOST_SIDE = 2000  # of the matrix that is factored: the fewer of rows and columns

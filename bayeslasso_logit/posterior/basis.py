@@ -5,10 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..matrices import Data, Floats, Indices, Mask, Sample, Scaling, standardised
-from ..solvers import Solution
-
-BLOCK = 1 << 16  # numbers in a block of rows: it stays in the processor's cache
+from ..estimators import Solution
+from ..matrices import (
+    Data,
+    Floats,
+    Indices,
+    Mask,
+    Sample,
+    Scaling,
+    slices,
+    standardised,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +62,7 @@ class Basis:
     @property
     def origin(self) -> Floats:
         """The row whose every variable is 0: its link is the data's own intercept."""
-        row: Floats = -(self.scaling.center / self.scaling.scale)[self.columns]
-        row[self.columns == 0] = 1
-        return row
+        return self.scaling.origin[self.columns]
 
     def dense(self, sample: Sample) -> Floats:
         """The sample's rows in these coordinates."""
@@ -85,12 +90,6 @@ def basis_of(data: Data, solution: Solution) -> Basis:
     elif lam is not None:
         fixed = 1 / (min(lam, 1e12 / unit) * unit)
     return Basis(columns, scaling, rate, solution.coef_std[columns] * spread, fixed)
-
-
-def slices(rows: int, width: int) -> list[slice]:
-    """Cut `rows` into blocks that are small, but tall enough for BLAS to run well."""
-    height = max(BLOCK // max(width, 1), 1024)
-    return [slice(start, start + height) for start in range(0, rows, height)]
 
 
 def _squares(sample: Sample, scaling: Scaling, columns: Indices) -> tuple[Any, ...]:

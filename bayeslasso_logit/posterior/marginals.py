@@ -12,8 +12,8 @@ from scipy import sparse
 from ..matrices import Floats, Indices, Mask
 from .kernels import summarise
 from .links import Links
+from .marginal_correction import SCORES
 from .packing import pack, unpack
-from .profiles import SCORES
 
 MOST_PULL = 1.0  # standard errors by which the prior may pull in a guarded limit
 MASSES = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()

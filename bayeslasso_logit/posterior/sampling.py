@@ -12,12 +12,12 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from ..errors import BlogitError
+from ..estimators import Solution
 from ..matrices import Floats, Mask, Sample
 from ..runtime import progress, require
-from ..solvers import Solution
 from .approximation import FEW_COLUMNS, check_size
 from .basis import Basis, basis_of
-from .blocks import describe_rows
+from .row_chunks import describe_rows
 
 CHAINS = 4
 MOST_NUMBERS = 250_000_000  # in the dense matrix, and in the draws
@@ -55,10 +55,7 @@ def gibbs(sample: Sample, solution: Solution, draws: int, seed: int) -> Floats:
                 if index >= 0:
                     chain[index, basis.columns] = w
                 bar.update()
-    if basis.columns[0] == 0:
-        result[:, :, 0] = result[:, :, basis.columns] @ basis.origin
-    result[:, :, 1:] /= basis.scaling.scale[1:]
-    return result
+    return basis.scaling.to_data_units(result)
 
 
 class _Sampler:

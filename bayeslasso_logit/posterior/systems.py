@@ -15,8 +15,8 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..matrices import Data, Floats, Indices, Sample
 from .basis import Basis
-from .blocks import Block, blocks, describe_rows, stays_sparse, sums_of_powers
 from .kernels import row_evidence, tilt_rows
+from .row_chunks import Block, blocks, describe_rows, stays_sparse, sums_of_powers
 from .sites import RowSites, damping, next_sites
 
 KEPT = 1 << 23  # a standardised copy of up to this many numbers is kept between passes

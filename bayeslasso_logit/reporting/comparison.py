@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..analysis.coefficients import coefficients, visible
+from ..diagnostics import Fitted, separation
 from ..errors import listing
-from ..matrices import Floats, Mask, Sample, standardised
+from ..matrices import Floats, Mask, Sample, gram, null_space, standardised
+from ..model import Model
 from ..validation import apparent
-from .coefficients import coefficients, visible
 from .effects import groups, step
-from .formats.blocks import Block, Document, Paragraph, Row, Table
-from .model import Model
+from .formats.document import Document
+from .formats.elements import Block, Paragraph, Row, Table
 from .numbers import exponentials, significant
 
 MAX_CELLS = 200_000_000  # of the dense matrix that statsmodels needs
@@ -59,7 +61,7 @@ class _Logit(NamedTuple):
 
 def compare(model: Model) -> Comparison:
     """Fit Logit, and set its coefficients, size and fit beside ours."""
-    _, sample = model.require_rows("compare()")
+    sample = model.require_rows("compare()").sample
     logit, ours = _fit_logit(model, sample), coefficients(model, True)
     shown = visible(model)
     estimate, margin = logit.coef[shown], NormalDist().inv_cdf(0.975) * logit.sd[shown]
@@ -112,17 +114,25 @@ def _fit_logit(model: Model, sample: Sample) -> _Logit:
     # Standardising leaves the maximum-likelihood fit as it is, and spares Logit the
     # failures that come only from the columns' units.
     Z = standardised(sample, solution.scaling, columns)
-    independent = _independent(Z) & ~solution.scaling.constant[columns]
-    result = _maximum_likelihood(sample, Z[:, independent])
-    if result is None:
+    independent = ~null_space(gram(sample, solution.scaling, columns))[0]
+    independent &= ~solution.scaling.constant[columns]
+    kept, scaling, used = (
+        columns[independent],
+        solution.scaling,
+        np.zeros(len(names), bool),
+    )
+    used[kept] = True
+    separated = separation(
+        sample, Fitted(scaling, used, used, solution.coef_std * used)
+    )
+    if separated.found:
         return failed(
             "Logit fails: the predictors separate the outcome, wholly or in part, so "
             "the likelihood has no maximum and some of its estimates are infinite."
         )
-    kept, scaling = columns[independent], solution.scaling
-    to_units = np.diag(1 / scaling.scale[kept])
-    if model.design.intercept:
-        to_units[0, 1:] = -(scaling.center / scaling.scale)[kept[1:]]
+    if (result := _maximum_likelihood(sample, Z[:, independent])) is None:
+        return failed("Logit fails: its search for the maximum did not converge.")
+    to_units = scaling.to_data_units(np.eye(len(names))[kept])[:, kept].T
     coef, sd = absent.copy(), absent.copy()
     coef[kept] = to_units @ result.params
     sd[kept] = np.sqrt(((to_units @ result.cov_params()) * to_units).sum(axis=1))
@@ -134,20 +144,8 @@ def _fit_logit(model: Model, sample: Sample) -> _Logit:
     return _Logit(coef, sd, -result.llf, failure if redundant else None)
 
 
-def _independent(Z: Floats) -> Mask:
-    """The columns that are not combinations of earlier ones."""
-    gram = Z.T @ Z
-    floor, keep = 1e-11 * gram.diagonal(), np.zeros(len(gram), bool)
-    factor = np.zeros_like(gram)
-    for j in range(len(gram)):  # Cholesky's method, passing over the empty pivots
-        rest = gram[j:, j] - factor[j:, :j] @ factor[j, :j]
-        if rest[0] > floor[j]:
-            keep[j], factor[j:, j] = True, rest / np.sqrt(rest[0])
-    return keep
-
-
 def _maximum_likelihood(sample: Sample, Z: Floats) -> Any:
-    """statsmodels' result, or None where the likelihood has no maximum."""
+    """statsmodels' result, or None if it did not reach the maximum."""
     from statsmodels.discrete.discrete_model import Logit
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
@@ -161,7 +159,7 @@ def _maximum_likelihood(sample: Sample, Z: Floats) -> Any:
             )
         try:
             result = likelihood.fit(method="newton", maxiter=MOST_STEPS, disp=False)
-            # At a maximum the next step is nil. Under separation it stays near 1.
+            # At a maximum the next step is nil.
             step = result.cov_params() @ likelihood.score(result.params)
         except (np.linalg.LinAlgError, ValueError):
             return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..design import Term
 from ..matrices import Indices
-from .model import Model
+from ..model import Model
 
 # Beyond these sizes of log odds, a step of one unit makes an odds ratio unreadable.
 SMALL, LARGE = 0.002, math.log(20)

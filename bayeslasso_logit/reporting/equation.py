@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from .formats.blocks import printable
-from .model import Model
+from ..model import Model
+from .formats.elements import printable
 
 
 def equation(model: Model, error: float = 1e-10) -> str:

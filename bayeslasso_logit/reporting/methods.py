@@ -4,33 +4,10 @@ from collections.abc import Mapping
 from importlib.metadata import version
 
 from ..errors import listing
+from ..model import Model
 from .effects import label
-from .model import Model
 from .numbers import counted, significant
 from .odds_table import interval_method
-
-_INTEGRATED = (
-    "The coefficients had a Laplace (lasso) prior whose scale λ was integrated out "
-    "under Jeffreys' prior, so that no penalty was tuned."
-)
-_ESTIMATORS = {
-    "smooth": _INTEGRATED
-    + " The estimate is the lasso solution at which λ equals the smoothed number of "
-    "nonzero coefficients (Vetrov, Kropotov and Kurchin; σ = {sigma}) divided by the "
-    "sum of their absolute values.",
-    "orthant": _INTEGRATED
-    + " The smoothed criterion of Vetrov, Kropotov and Kurchin (σ = {sigma}) was "
-    "minimised by Newton's method with bounds, with the signs of the coefficients held "
-    "at those of a preliminary fit.",
-    "blogreg": _INTEGRATED
-    + " The model was fitted one coefficient at a time by the BLogReg algorithm "
-    "(Cawley and Talbot, 2006), which sets λ to the number of nonzero coefficients "
-    "divided by the sum of their absolute values.",
-    "adaptive": "Each coefficient had a prior scale of its own, which was integrated "
-    "out under Jeffreys' prior (Figueiredo's adaptive sparseness), so that no penalty "
-    "was tuned. This gives p(w) ∝ Π 1/|wⱼ|. Starting from a lasso fit, each "
-    "coefficient was penalised by λⱼ = 1/|wⱼ|, and the fit repeated until it settled.",
-}
 
 
 def methods(model: Model, labels: Mapping[str, str]) -> list[str]:
@@ -81,7 +58,11 @@ def _data(model: Model, labels: Mapping[str, str]) -> list[str]:
 
 
 def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
-    solution, settings, kind = model.solution, model.solution.settings, model.prior.kind
+    solution, settings, kind = (
+        model.solution,
+        model.solution.settings,
+        model.solution.prior_kind,
+    )
     if kind == "flat":
         return ["No coefficient was penalised: the fit is by maximum likelihood."]
     if settings.lam is not None:
@@ -90,9 +71,7 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
             f"summed log-likelihood fixed at λ = {solution.lam:g}.".replace("inf", "∞")
         ]
     else:
-        sentences = [
-            _ESTIMATORS[settings.method].format(sigma=significant(solution.sigma))
-        ]
+        sentences = [settings.estimator.prose.format(sigma=significant(solution.sigma))]
     sentences.append(
         "Columns were scaled to unit variance for the prior, and coefficients are "
         "reported in the original units."
@@ -115,7 +94,7 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
 
 def _assessment(model: Model) -> list[str]:
     posterior, validation = model.posterior, model.validation
-    otherwise = "otherwise " * (model.prior.kind == "adaptive")
+    otherwise = "otherwise " * (model.solution.prior_kind == "adaptive")
     return [
         f"No intervals are given. {posterior}"
         if isinstance(posterior, str)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..design import Design
+from ..diagnostics import Separation
 from ..errors import listing
-from .model import Model
+from ..model import Model
 from .numbers import counted
 
 MOST = 8  # names in one note
@@ -35,13 +37,11 @@ def _convergence(model: Model) -> Iterable[str]:
         yield (
             f"The fit did not converge in {counted(model.solution.n_iter, 'step')}: do "
             "not rely on these numbers."
-        ) + " Raise max_iter, or look at history." * (
-            model.solution.settings.method != "blogreg"  # which gives its own advice
-        )
+        ) + " Raise max_iter, or look at history." * (not model.solution.notes)
 
 
 def _empty(model: Model) -> Iterable[str]:
-    solution, kind = model.solution, model.prior.kind
+    solution, kind = model.solution, model.solution.prior_kind
     if solution.n_nonzero or kind == "flat" or not solution.converged:
         return
     kept = ["the intercept"] * model.design.intercept
@@ -59,18 +59,27 @@ def _empty(model: Model) -> Iterable[str]:
     yield f"Empty model. {reason} The model {rest}."
 
 
-def _separation(model: Model) -> Iterable[str]:
-    found, causes = model.separation, []
+def separation_causes(design: Design, found: Separation) -> list[str]:
+    """The columns and levels that separate the outcome, in words."""
+
+    def names(columns: Iterable[int]) -> str:
+        return listing([design.columns[column] for column in columns], MOST)
+
+    causes = []
     if found.columns:
-        each = "each of " * (len(found.columns) > 1)
-        causes.append(each + _names(model, found.columns))
+        causes.append("each of " * (len(found.columns) > 1) + names(found.columns))
     if found.references:
-        terms = [model.factors[place] for place in found.references]
+        terms = [design.factors[place] for place in found.references]
         levels = [f"{term.name} = {term.reference}" for term in terms]
         causes.append(listing(levels, MOST))
     if found.together:
-        causes.append(f"a combination of {_names(model, found.together)}")
-    if not causes:
+        causes.append(f"a combination of {names(found.together)}")
+    return causes
+
+
+def _separation(model: Model) -> Iterable[str]:
+    found = model.separation
+    if not (causes := separation_causes(model.design, found)):
         return
     kind, rows = (
         ("Complete", "every row") if found.complete else ("Partial", "some rows")

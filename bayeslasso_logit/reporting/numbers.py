@@ -1,9 +1,6 @@
-"""Numbers as they are printed, and the checks on the levels that users ask for."""
+"""Numbers as they are printed."""
 
 import math
-from numbers import Real
-
-from ..errors import BlogitError
 
 
 def significant(value: float, digits: int = 3) -> str:
@@ -57,16 +54,3 @@ def percent(share: float) -> str:
 def level_name(level: float) -> str:
     """0.95 as "95%"."""
     return f"{100 * level:.10g}%"
-
-
-def check_share(argument: str, value: object, example: float) -> None:
-    """Refuse what is no probability, or is a level mistaken for an alpha or back."""
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        fault = "is not between 0 and 1"
-    elif abs(float(value) - example) > 0.7:
-        fault = "would give intervals that are wrong far more often than right"
-    else:
-        return
-    raise BlogitError(
-        f"{argument}={value!r} {fault}. For 95% intervals, use {argument}={example}."
-    )

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.coefficients import coefficients, opened
 from ..errors import listing
-from .coefficients import coefficients, opened
+from ..model import Model
 from .effects import Group, groups, label, step
-from .formats.blocks import Row, Table
-from .model import Model
+from .formats.elements import Row, Table
 from .numbers import exponentials, level_name, significant
 
 MOST_ZERO_LEVELS = 20  # that a report lists under their factor
@@ -202,7 +202,7 @@ def _footnotes(model: Model, shown: list[Group], cells: list[_Cells]) -> list[st
 def interval_method(model: Model) -> str:
     """What the intervals are, for a model that has them."""
     description = model.require_posterior().description
-    if model.prior.kind != "adaptive":
+    if model.solution.prior_kind != "adaptive":
         return description
     return (
         f"{description} They do not use the adaptive prior, and allow for the "

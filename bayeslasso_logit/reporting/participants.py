@@ -7,8 +7,8 @@ import pandas as pd
 
 from ..design import Training
 from ..matrices import Floats
-from .formats.blocks import Row, Table
-from .model import Model
+from ..model import Model
+from .formats.elements import Row, Table
 from .notes import fill
 from .numbers import count, percent, significant
 
@@ -20,8 +20,8 @@ def characteristics(
 ) -> Table:
     """The predictors, overall and by outcome."""
     design, frame = model.design, training.frame
-    weights = np.ones(len(training.y)) if training.weights is None else training.weights
-    groups = np.array([weights, weights * training.y, weights * (1 - training.y)])
+    weights, y = training.sample.frequencies, training.sample.y
+    groups = np.array([weights, weights * y, weights * (1 - y)])
     footnotes = ["Median (first to third quartile), or number (%)."]
     names = list(dict.fromkeys(v for term in design.terms for v in term.variables))
     if len(names) > MOST_VARIABLES:

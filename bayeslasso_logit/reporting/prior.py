@@ -10,8 +10,9 @@ import pandas as pd
 
 from ..console import for_stdout
 from ..errors import BlogitError, listing
+from ..estimators import Solution
 from ..matrices import Floats
-from ..solvers import Solution
+from ..model import Model
 from .numbers import level_name, significant
 
 _WITHOUT_DISTRIBUTION = {
@@ -41,19 +42,12 @@ class Prior:
     @property
     def kind(self) -> str:
         """One of "integrated", "fixed", "adaptive", "empty" and "flat"."""
-        settings = self.solution.settings
-        if settings.lam == 0 or not self.solution.penalised.any():
-            return "flat"
-        if settings.lam is not None and math.isfinite(settings.lam):
-            return "fixed"
-        if self.solution.n_nonzero == 0:
-            return "empty"
-        return "adaptive" if settings.method == "adaptive" else "integrated"
+        return self.solution.prior_kind
 
     @property
     def shape(self) -> float:
         """The count in the prior: N for BLogReg, and otherwise the smooth N̂."""
-        hard = self.solution.settings.method == "blogreg"
+        hard = self.solution.settings.estimator.hard_count
         return self.solution.n_nonzero if hard else self.solution.n_hat
 
     @property
@@ -141,7 +135,7 @@ class Prior:
     def _integrated(self, level: float) -> list[tuple[str, str]]:
         from scipy.special import gammaincinv
 
-        hard = self.solution.settings.method == "blogreg"
+        hard = self.solution.settings.estimator.hard_count
         name, n = ("N", f"{self.shape}") if hard else ("N̂", significant(self.shape, 4))
         rate = self.solution.l1_norm
         low, high = gammaincinv(self.shape, [(1 - level) / 2, (1 + level) / 2]) / rate
@@ -175,3 +169,8 @@ class Prior:
                 "columns."
             )
         return values
+
+
+def prior_of(model: Model) -> Prior:
+    """The prior that a model's estimate implies."""
+    return Prior(model.solution, model.design.columns)

@@ -5,19 +5,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from io import BytesIO
 
+from ..analysis.statistics import rows_used
 from ..errors import BlogitError
 from ..matrices import Sample
+from ..model import Model
 from ..runtime import require
 from ..validation import LABELS, Validation
 from .effects import label
 from .equation import equation, variables
 from .files import as_path, write_atomically
 from .formats import html
-from .formats.blocks import (
+from .formats.document import Document
+from .formats.elements import (
     Block,
     Bullets,
     Code,
-    Document,
     Facts,
     Heading,
     Paragraph,
@@ -27,12 +29,11 @@ from .formats.blocks import (
     printable,
 )
 from .methods import methods
-from .model import Model
 from .notes import notes
 from .numbers import count, counted, percent
 from .odds_table import odds_table, zeroed
 from .participants import characteristics, missing_data
-from .statistics import rows_used
+from .prior import prior_of
 from .summary import diagnostics
 
 Labels = Mapping[str, str]
@@ -68,7 +69,7 @@ def report(model: Model, labels: Labels, title: str | None) -> Document:
     blocks += [Heading("Model"), *_model(model, labels)]
     blocks += [Heading("Performance"), *_performance(model, labels)]
     blocks += [Heading("Prior and diagnostics")]
-    blocks += [Facts([*model.prior.facts(), *diagnostics(model)])]
+    blocks += [Facts([*prior_of(model).facts(), *diagnostics(model)])]
     blocks += [Heading("Risk equation"), *_equation(model, labels)]
     numbers = {"Table": 0, "Figure": 0}
     for place, block in enumerate(blocks):
@@ -102,7 +103,7 @@ def _participants(model: Model, labels: Labels) -> Iterator[Block]:
         f". The event occurred in {count(scaling.events)} "
         f"({percent(scaling.events / scaling.nobs)})."
     )
-    if model.training is not None and isinstance(model.data, Sample):
+    if model.training is not None and isinstance(model.training.data, Sample):
         yield Paragraph(text)
         table = characteristics(model, model.training, labels)
         yield replace(table, caption="Characteristics of the participants")

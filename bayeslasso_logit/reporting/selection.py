@@ -6,7 +6,7 @@ import numpy as np
 
 from ..console import for_stdout
 from ..design import Term
-from .model import Model
+from ..model import Model
 
 
 class Selected(list[str]):

@@ -2,21 +2,18 @@
 
 import textwrap
 
+from ..analysis.statistics import rows_used, statistics
 from ..errors import listing
-from .formats.blocks import Block, Bullets, Document, Facts, Heading, Paragraph
-from .model import Model
+from ..estimators import DEFAULT
+from ..model import Model
+from .formats.document import Document
+from .formats.elements import Block, Bullets, Facts, Heading, Paragraph
 from .notes import imputation, notes
 from .numbers import count, counted, percent, significant
 from .odds_table import odds_table, zeroed
-from .statistics import rows_used, statistics
+from .prior import prior_of
 
 TITLE = "Sparse Bayesian logistic regression"
-METHODS = {
-    "smooth": "smoothed criterion",
-    "orthant": "smoothed criterion with the signs held (orthant)",
-    "blogreg": "BLogReg (Cawley and Talbot)",
-    "adaptive": "adaptive sparseness (Figueiredo)",
-}
 
 
 class Summary(Document):
@@ -38,7 +35,7 @@ def summarise(model: Model, all: bool, level: float) -> Summary:
         blocks.append(table)
     if not all and (names := zeroed(model, {}, 54)):
         blocks.append(Paragraph(f"Set to zero: {', '.join(names)}"))
-    blocks += [Heading("Implied prior"), Facts(model.prior.facts(level))]
+    blocks += [Heading("Implied prior"), Facts(prior_of(model).facts(level))]
     blocks += [Heading("Diagnostics"), Facts(diagnostics(model))]
     if remarks := [*notes(model), *imputation(model)]:
         blocks += [Heading("Notes"), Bullets(remarks)]
@@ -105,8 +102,8 @@ def _data(model: Model) -> list[tuple[str, str]]:
         lines.append(
             ("Left out", f"{counted(attrition.weightless, 'row')} of weight 0")
         )
-    if solution.settings.method != "smooth":
-        lines.append(("Method", METHODS[solution.settings.method]))
+    if solution.settings.method != DEFAULT:
+        lines.append(("Method", solution.settings.estimator.title))
     return lines
 
 

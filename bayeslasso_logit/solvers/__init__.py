@@ -1,6 +1,5 @@
-"""The estimators, on arrays."""
+"""Minimisers of a loss plus a penalty. They know no method by name."""
 
-from .fitting import fit
-from .records import Settings, Solution, Step
+from .problem import Estimate, Point, Problem, Step
 
-__all__ = ["Settings", "Solution", "Step", "fit"]
+__all__ = ["Estimate", "Point", "Problem", "Step"]

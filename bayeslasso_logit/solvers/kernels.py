@@ -8,7 +8,7 @@ from ..matrices import Floats, Indices, Mask
 from ..runtime import inner_kernel, lean_kernel
 
 _IDLE = 2.0  # in place of a sign: the column is not active
-_SETTLE, _UP, _DOWN, _BEYOND = range(4)  # the legs of `follow`
+_SETTLE, _UP, _DOWN, _BEYOND = range(4)  # the legs of `lasso_homotopy`
 
 
 @inner_kernel
@@ -19,7 +19,7 @@ def _counted(weight: float, sigma: float) -> float:
 
 
 @lean_kernel
-def survey(
+def check_kkt(
     w: Floats,
     gradient: Floats,
     free: Mask,
@@ -115,7 +115,7 @@ def _excess(
 
 
 @lean_kernel
-def follow(
+def lasso_homotopy(
     H: Floats,
     columns: Indices,
     w: Floats,
@@ -151,8 +151,8 @@ def follow(
     stride = 0.005 * lam
     leg, barred, below, model = _SETTLE, none, False, (sigma, origin, 0.0, 0.0)
 
-    # Pretend that w is optimal, with `pull` as minus its gradient, and pay the `error`
-    # back over the first leg.
+    # Homotopy: perturb the gradient by `error` so that w meets the KKT conditions, with
+    # `pull` as minus that gradient. The first leg shrinks the perturbation to zero.
     largest = origin
     for column in columns:
         if penalised[column] and w[column] == 0.0:

@@ -6,10 +6,9 @@ import numpy as np
 
 from ..matrices import Floats, bulk_scores
 from ..runtime import steps
-from .criterion import Estimate, Point, Problem
-from .limited import MANY, LimitedMemory
+from .lbfgs import MANY, LimitedMemory
+from .problem import Estimate, Point, Problem, Step
 from .quadratic import Quadratic, Search
-from .records import Step
 
 HOLD = Search(reach=1.0, settled=0.0, caution=0.0, scan=False)
 APPROACH = Search(reach=4.0, settled=math.inf, caution=0.0, scan=False)
@@ -26,7 +25,7 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
     way below is clear. It finishes by moving up no further than is sure to be safe.
     """
     model: Quadratic | LimitedMemory = Quadratic(problem)
-    step = problem.survey(point, lam)
+    step = problem.check_kkt(point, lam)
     history = [step]
     search = HOLD  # the model at w = 0 underestimates R, and would pass the root
     probed = converged = False
@@ -142,7 +141,7 @@ def _line_search(
     before = point.loss + lam * l1_norm
     for cuts in range(60):
         trial = problem.at(target)
-        step = problem.survey(trial, lam)
+        step = problem.check_kkt(trial, lam)
         change = trial.loss + lam * step.l1_norm - before
         if change <= -0.1 * decrement:  # the usual case, and the cheapest to see
             return trial, step, cuts
@@ -155,4 +154,4 @@ def _line_search(
         share = min(max(promised / (2 * (promised - change)), 0.1), 0.5)
         target = point.w + move * min(share, before / (1e-300 - promised))
     point = problem.at(point.w)
-    return point, problem.survey(point, lam), 60
+    return point, problem.check_kkt(point, lam), 60

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..matrices import Floats, Indices
 from . import kernels
-from .criterion import Point, Problem
+from .problem import Point, Problem
 
 FEW = 32  # so few columns are all kept in the working set
 MOST_SCANNED = 900  # columns. So many leave one root, or a few close together
@@ -46,7 +46,7 @@ class Quadratic:
     def propose(
         self, point: Point, lam: float, search: Search, damping: float
     ) -> tuple[Floats, float, float]:
-        """The model's weights and λ, and the Newton decrement. See `kernels.follow`.
+        """The model's weights and λ, and the Newton decrement, by `lasso_homotopy`.
 
         `damping` is curvature added along each column, per unit of its variance.
         """
@@ -67,7 +67,7 @@ class Quadratic:
             hessian = hessian + np.diag(
                 damping * self.problem.spread[self.columns] ** 2
             )
-        found, decrement = kernels.follow(
+        found, decrement = kernels.lasso_homotopy(
             hessian,
             self.columns,
             point.w,

@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 
 from ..design import Attrition
+from ..diagnostics import Separation
+from ..diagnostics.collinearity import Collinearity
 from ..errors import BlogitError
+from ..estimators import Settings, Solution
 from ..matrices import Scaling
-from ..posterior import Posterior, Separation
+from ..model import Model
+from ..posterior import Posterior
 from ..posterior.packing import pack, unpack
-from ..reporting.collinearity import Collinearity
 from ..reporting.files import as_path, write_atomically
-from ..reporting.model import Model
-from ..solvers import Settings, Solution
-from ..solvers.records import Step
+from ..solvers import Step
 from ..validation import Validation
 from . import designs, version_1
 
@@ -153,7 +154,7 @@ def _as_dict(solution: Solution) -> dict[str, Any]:
     saved = shallow(solution)
     del saved["penalised"]
     return saved | {
-        "settings": shallow(solution.settings),
+        "settings": shallow(solution.settings) | {"factors": ()},
         "scaling": shallow(scaling)
         | {
             "center": pack(scaling.center),
@@ -180,7 +181,10 @@ def _solution(saved: dict[str, Any], size: int) -> Solution:
         scaling[name] = np.asarray_chkfinite(unpack(scaling[name], size), float)
     scaling["constant"] = spread(scaling["constant"], True, bool)
     scaling["copies"] = dict(scaling["copies"])
-    settings = saved["settings"] | {"forced": tuple(saved["settings"]["forced"])}
+    settings = saved["settings"] | {
+        "forced": tuple(saved["settings"]["forced"]),
+        "factors": (),
+    }
     used = solution.pop("columns")
     solution.update(
         coef=spread(used, saved["coef"], float),

@@ -9,8 +9,8 @@ import pandas as pd
 from ..design import Design
 from ..design.frames import Table, check_aligned, vector
 from ..errors import BlogitError, warn
+from ..estimators import Solution
 from ..matrices import Floats, Indices
-from ..solvers import Solution
 from .grouping import grouping
 from .measures import LABELS, with_intervals
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..matrices import Data, Floats, Sample
-from ..solvers import Solution
+from ..estimators import Solution
+from ..matrices import Data, Floats, Sample, risk_of
 from .ranking import auc, ranks, tally
 
 # Partitions cannot be sorted together, so they count their rows in shared bins. These
@@ -18,14 +18,6 @@ def apparent(data: Data, solution: Solution) -> tuple[float, float]:
     middle = None if isinstance(data, Sample) else float(solution.coef_std[0])
     events, others, squares = data.total(_sums, solution.coef, middle)
     return auc(events, others), float(squares / (events.sum() + others.sum()))
-
-
-def risk_of(link: Floats) -> Floats:
-    """The logistic function, without overflow and without importing SciPy's."""
-    risk = np.negative(link, out=np.empty(np.shape(link)))
-    np.exp(np.minimum(risk, 700, out=risk), out=risk)
-    risk += 1
-    return np.reciprocal(risk, out=risk)
 
 
 def _sums(

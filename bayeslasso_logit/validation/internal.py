@@ -9,12 +9,11 @@ import pandas as pd
 
 from ..design import Training
 from ..errors import BlogitError, check_choice, warn
-from ..matrices import Floats, Indices, Sample
-from ..solvers import Solution
+from ..estimators import Solution
+from ..matrices import Floats, Indices, risk_of
 from .bootstrap import bootstrap
 from .grouping import grouping
 from .held_out import cross_validate, folds_for, leave_one_out
-from .in_sample import risk_of
 from .measures import AUC, LABELS, SLOPE, measure
 from .patients import patients_of
 from .ranking import ranks
@@ -27,7 +26,6 @@ MOST_REFITS = 100_000
 
 def validate(
     training: Training,
-    sample: Sample,
     solution: Solution,
     *,
     method: str = "bootstrap",
@@ -38,6 +36,7 @@ def validate(
 ) -> Validation:
     """Repeat the whole fit on resamples, to correct the apparent measures."""
     _check(method, n, seed, n_jobs)
+    sample = training.sample
     patients = patients_of(sample, _codes(training, groups))
     unit = "patient" if groups is None else "group"
     if patients.rarer < 2:
@@ -95,7 +94,7 @@ def validate(
         seed=int(seed),
         description=f"{text} {_repeated(study, groups)}",
         notes=tuple(notes),
-        ensemble=Ensemble(training, sample, solution.coef, refits),
+        ensemble=Ensemble(training, solution.coef, refits),
     )
 
 

@@ -3,6 +3,7 @@
 import math
 
 from ..matrices import Floats
+from ..matrices.logistic import row_loss
 from ..runtime import kernel
 
 
@@ -12,12 +13,10 @@ def mean_errors(link: Floats, y: Floats, weights: Floats) -> tuple[float, float]
     total = squares = loss = 0.0
     for i in range(len(y)):
         if weights[i] > 0:
-            margin = link[i] if y[i] else -link[i]
-            tail = math.exp(-abs(margin))
-            miss = (tail if margin > 0 else 1.0) / (1 + tail)
+            own, miss, _ = row_loss(link[i] if y[i] else -link[i])
             total += weights[i]
             squares += weights[i] * miss * miss
-            loss += weights[i] * (math.log1p(tail) + max(-margin, 0.0))
+            loss += weights[i] * own
     return squares / total, loss / total
 
 
@@ -50,11 +49,8 @@ def _derivatives(
         if weights[i] > 0:
             x = link[i] - mean
             sign = 2 * y[i] - 1
-            margin = sign * (a + b * x)
-            tail = math.exp(-abs(margin))
-            larger = 1 / (1 + tail)
-            residual = weights[i] * sign * (tail * larger if margin > 0 else larger)
-            variance = weights[i] * tail * larger * larger
+            _, miss, curvature = row_loss(sign * (a + b * x))
+            residual, variance = weights[i] * sign * miss, weights[i] * curvature
             ga += residual
             gb += residual * x
             haa += variance
@@ -78,14 +74,14 @@ def recalibrate(
     # Far from 0 the likelihood is flat, so an extreme link starts shrunken.
     a, b = (0.0, 1 / sd) if slope and abs(mean) + sd > 8 else (mean, 1.0)
     ga, gb, haa, hab, hbb = _derivatives(link, y, weights, mean, a, b)
-    reach = 2.0
+    reach, flat = 2.0, 1e-12 * weights.sum()  # less curvature than this is rounding
     for _ in range(500):
         if slope:
             variance = 1 / (hbb - hab * hab / haa)
             db = (gb - ga * hab / haa) * variance
             da = (ga - hab * db) / haa
         else:
-            variance, db, da = 1 / haa, 0.0, ga / (haa + 1e-300)
+            variance, db, da = 1 / haa, 0.0, ga / (haa + flat)
         length = abs(da) + abs(db) * sd
         if length < 1e-5:
             a += da - mean

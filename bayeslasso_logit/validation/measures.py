@@ -4,8 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..matrices import Floats, Indices
-from .in_sample import risk_of
+from ..matrices import Floats, Indices, risk_of
 from .kernels import mean_errors, recalibrate
 from .ranking import auc, ranks, tally
 

@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..errors import BlogitError
-from ..matrices import Floats, Indices, Sample
+from ..estimators import Solution, fit
+from ..matrices import Floats, Indices, Sample, risk_of
 from ..runtime import progress
-from ..solvers import Solution, fit
-from .in_sample import risk_of
 from .patients import Clusters, Counts
 
 Result = TypeVar("Result")

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..design import Design, Training
-from ..matrices import Floats, Indices, Sample
-from .in_sample import risk_of
+from ..matrices import Floats, Indices, risk_of
 from .refits import Refit
 
 BLOCK = 2**20  # predictions held at once
@@ -33,7 +32,6 @@ class Ensemble:
     """The refitted models, and the patients to try them on."""
 
     training: Training
-    sample: Sample
     coef: Floats  # as fitted
     refits: list[Refit]
 
@@ -41,7 +39,7 @@ class Ensemble:
         """Each patient's fitted risk, beside what the refits make of it."""
         if rows is None:  # the two rows of a cbind() outcome are one row of the input
             rows = np.unique(self.training.rows, return_index=True)[1]
-        sample, refits = self.sample, self.refits
+        sample, refits = self.training.sample, self.refits
         columns = np.unique(np.concatenate([refit.columns for refit in refits]))
         coef = np.zeros((len(columns), len(refits)))
         for k, refit in enumerate(refits):

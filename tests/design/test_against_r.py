@@ -23,7 +23,7 @@ def test_fit_prediction_file_and_equation_all_give_r_matrix(right):
         [by_hand(text, patient) for text in design.expressions(every_column(design))]
         for patient in new.to_dict("records")
     ]
-    for X in (training.X[R["rows"]], replayed(design, new), printed):
+    for X in (training.sample.X[R["rows"]], replayed(design, new), printed):
         assert_allclose(X, expected, rtol=1e-9, atol=1e-10)
     assert design.terms == training.design.terms
     assert design.columns == training.design.columns
@@ -42,8 +42,10 @@ def test_rcs_places_its_knots_as_rms_does(case, count):
 def test_extrapolation_is_that_of_r(case):
     training = build(f"disease ~ {case['formula']}", COMPLETE)
     design = training.design
-    ones = np.ones(len(training.y))
-    coef = np.linalg.lstsq(np.c_[ones, training.X], training.y, rcond=None)[0]
+    ones = np.ones(len(training.sample.y))
+    coef = np.linalg.lstsq(
+        np.c_[ones, training.sample.X], training.sample.y, rcond=None
+    )[0]
     X = design.matrix({"chol": R["far"]}, range(len(coef))).X
     assert_allclose(X @ coef, case["predicted"], rtol=1e-8)
     texts = design.expressions(range(len(coef)))

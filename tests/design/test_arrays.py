@@ -45,7 +45,7 @@ def test_a_matrix_gives_the_fit_of_its_formula(kind, missing):
 def test_float64_is_not_copied_or_changed(kind):
     matrix = KINDS[kind](X)
     training = from_arrays(matrix, Y)
-    assert training.X is matrix
+    assert training.sample.X is matrix
     assert "terms" not in vars(training.design)
     from_arrays(matrix, Y, missing="impute").design.matrix(matrix, [1, 2, 3, 4])
     assert training.design.matrix(matrix, [1, 2, 3, 4]).complete.sum() == 299
@@ -57,10 +57,10 @@ def test_refill_and_saving(kind):
     training = from_arrays(KINDS[kind](X), Y, missing="impute")
     weights = np.where(Y, 5.0, 0.0)
     expected = build(FORMULA, HEART, missing="impute").refill(weights)
-    assert (expected != dense(training.X)).any()
+    assert (expected != dense(training.sample.X)).any()
     assert_array_equal(dense(training.refill(weights)), expected)
     rows = reloaded(training.design).matrix(X, [1, 2, 3, 4])
-    assert_array_equal(rows.X, dense(training.X))
+    assert_array_equal(rows.X, dense(training.sample.X))
 
 
 def test_named_columns_are_matched_by_name():

@@ -68,15 +68,15 @@ def test_every_kind_of_frame_gives_the_same_matrix(kind):
     training = build("disease ~ .", frame)
     assert training.design.columns == CLEAN.design.columns
     assert training.attrition == CLEAN.attrition
-    assert_allclose(training.X, CLEAN.X)
-    assert_array_equal(training.y, CLEAN.y)
-    assert_allclose(replayed(CLEAN.design, frame)[CLEAN.rows], CLEAN.X)
+    assert_allclose(training.sample.X, CLEAN.sample.X)
+    assert_array_equal(training.sample.y, CLEAN.sample.y)
+    assert_allclose(replayed(CLEAN.design, frame)[CLEAN.rows], CLEAN.sample.X)
 
 
 @pytest.mark.parametrize("dtype", [bool, "boolean", object])
 def test_a_boolean_is_one_column(dtype):
     frame = COMPLETE.assign(old=(COMPLETE.age > 60).astype(dtype))
-    assert_array_equal(build("disease ~ old", frame).X[:, 0], COMPLETE.age > 60)
+    assert_array_equal(build("disease ~ old", frame).sample.X[:, 0], COMPLETE.age > 60)
     assert levels(frame, "C(old)") == [False, "True"]
 
 
@@ -94,7 +94,7 @@ def test_the_callers_frame_is_not_changed_or_followed():
 
 def test_small_integers_do_not_overflow():
     training = build("y ~ I(x**2) + x:z", base(x=np.int8([70] * 8), z=np.int8([3] * 8)))
-    assert training.X[0].tolist() == [4900, 210]
+    assert training.sample.X[0].tolist() == [4900, 210]
 
 
 def test_long_codes_stay_distinct():
@@ -127,9 +127,9 @@ def test_numbers_in_text_are_numbers(gap):
         chol=HEART.chol.map(str), ca=HEART.ca.map("{:.0f}".format).replace("nan", gap)
     )
     training = build("disease ~ .", frame)
-    assert_array_equal(training.X, CLEAN.X)
+    assert_array_equal(training.sample.X, CLEAN.sample.X)
     assert "chol holds numbers as text" in " ".join(training.design.notes)
-    assert_array_equal(replayed(training.design, frame)[CLEAN.rows], CLEAN.X)
+    assert_array_equal(replayed(training.design, frame)[CLEAN.rows], CLEAN.sample.X)
 
 
 @pytest.mark.parametrize(
@@ -166,14 +166,14 @@ def test_an_id_or_a_date_is_refused_until_it_is_left_out(name, column):
     frame = COMPLETE.assign(**{name: column})
     with pytest.raises(BlogitError, match=rf"'{name}'.*`\. - {name}`"):
         blogit("disease ~ .", frame)
-    assert_array_equal(build(f"disease ~ . - {name}", frame).X, CLEAN.X)
+    assert_array_equal(build(f"disease ~ . - {name}", frame).sample.X, CLEAN.sample.X)
 
 
 def test_a_small_table_has_ids_too_but_distinct_measurements_are_none():
     with pytest.raises(BlogitError, match=r"\. - who"):
         blogit("y ~ .", base(who=list("abcdefgh")))
     frame = base(lipid=np.arange(8), ID1=np.arange(8), id=np.linspace(0, 1, 8))
-    assert build("y ~ .", frame).X.shape == (8, 4)
+    assert build("y ~ .", frame).sample.X.shape == (8, 4)
 
 
 def test_spaces_are_stripped_and_blank_is_missing():
@@ -257,7 +257,7 @@ def test_what_is_not_finite_is_an_error(right, value, message):
 
 def test_rows_are_handled_by_position():
     frame = HEART.set_axis(np.arange(303) // 2)
-    assert_array_equal(build("disease ~ .", frame).X, CLEAN.X)
+    assert_array_equal(build("disease ~ .", frame).sample.X, CLEAN.sample.X)
     risks = blogit("disease ~ .", frame).predict()
     assert risks.index.equals(frame.index)
     assert_array_equal(risks.isna(), HEART.isna().any(axis=1))
@@ -265,7 +265,9 @@ def test_rows_are_handled_by_position():
 
 def test_transforms_learn_from_the_complete_rows():
     formula = "disease ~ scale(ca) + ns(chol, 3) + poly(age, 2) + thal"
-    assert_array_equal(build(formula, HEART).X, build(formula, COMPLETE).X)
+    assert_array_equal(
+        build(formula, HEART).sample.X, build(formula, COMPLETE).sample.X
+    )
 
 
 @pytest.mark.parametrize(
@@ -283,7 +285,7 @@ def test_awkward_names_work(name):
     plain = build(formula.format("age"), COMPLETE)
     for spelling in [f"`{name}`", name][: 1 + bare]:
         training = build(formula.format(spelling), frame, force=[name])
-        assert_array_equal(training.X, plain.X)
+        assert_array_equal(training.sample.X, plain.sample.X)
         assert training.forced == (1,)
     design = reloaded(training.design)
     patient = {str(key): value for key, value in frame.iloc[0].items()}
@@ -338,7 +340,7 @@ def test_separation_is_named(frame, name):
         "separat" in sentence and name in sentence.replace(",", " ").split()
         for sentence in notes.split(".")
     )
-    with pytest.raises(BlogitError, match=f"separated by '{name}'"):
+    with pytest.raises(BlogitError, match=f"separated by {name},"):
         blogit("y ~ .", frame, force=[name])
 
 

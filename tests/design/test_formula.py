@@ -54,7 +54,7 @@ def names(right, frame=COMPLETE):
 )
 def test_expressions_keep_their_training_meaning(right, expected):
     training = build(f"y ~ {right}", base())
-    assert_allclose(training.X[:, 0], expected)
+    assert_allclose(training.sample.X[:, 0], expected)
     (printed,) = training.design.expressions([1])
     for row in 0, 7:
         assert_allclose(replayed(training.design, {"x": X[row]})[0], expected[row])
@@ -189,7 +189,7 @@ def test_a_spline_of_a_skewed_variable_keeps_its_accuracy():
     training = build("y ~ bs(x, 12)", {"y": np.arange(500) % 2, "x": x})
     knots = np.pad(np.quantile(x, np.linspace(0, 1, 11)), 3, "edge")
     expected = BSpline.design_matrix(x, knots, 3).toarray()[:, 1:]
-    assert_allclose(training.X, expected, atol=1e-12)
+    assert_allclose(training.sample.X, expected, atol=1e-12)
 
 
 @pytest.fixture(scope="module")
@@ -206,9 +206,9 @@ def wide():
 def test_two_thousand_terms_spelt_out(wide, form):
     training = build("y ~ " + form.format(" + ".join(wide.columns[:2000])), wide)
     if "s" in form:
-        assert_array_equal(training.X[1::2, 2::2], wide.iloc[1::2, :2000])
+        assert_array_equal(training.sample.X[1::2, 2::2], wide.iloc[1::2, :2000])
     else:
-        assert_array_equal(training.X[:, :2000], wide.iloc[:, :2000])
+        assert_array_equal(training.sample.X[:, :2000], wide.iloc[:, :2000])
 
 
 STARS = "*".join(f"g{i}" for i in range(40))
@@ -275,4 +275,4 @@ def test_any_text_gives_a_design_that_replays_or_a_clear_error(pieces):
     except BlogitError:
         return
     rows = training.design.matrix(frame, every_column(training.design))
-    assert_array_equal(dense(rows.X), training.X)
+    assert_array_equal(dense(rows.X), training.sample.X)

@@ -22,19 +22,19 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*missing values")
 
 def check(training, frame, expected, printed=True):
     """The fit, a loaded model, one patient alone and the equation all agree."""
-    assert_allclose(training.X, expected, rtol=1e-8, atol=1e-9)
+    assert_allclose(training.sample.X, expected, rtol=1e-8, atol=1e-9)
     design = reloaded(training.design) if printed else training.design
     rows = design.matrix(frame, every_column(design))
     assert_array_equal(np.flatnonzero(rows.complete), training.rows)
     assert_allclose(rows.X[training.rows], expected, rtol=1e-8, atol=1e-9)
     used = frame.iloc[training.rows]
-    assert_allclose(replayed(design, used[-1:]), training.X[-1:], atol=1e-9)
+    assert_allclose(replayed(design, used[-1:]), training.sample.X[-1:], atol=1e-9)
     if printed:
         texts = design.expressions(every_column(design))
         values = [
             [by_hand(t, row) for t in texts] for row in used[:12].to_dict("records")
         ]
-        assert_allclose(values, training.X[:12], rtol=1e-8, atol=1e-9)
+        assert_allclose(values, training.sample.X[:12], rtol=1e-8, atol=1e-9)
 
 
 @pytest.mark.parametrize("right", R["matrices"])
@@ -42,8 +42,16 @@ def test_r_formulas_give_r_rows_and_columns(right):
     training, expected = build(f"y ~ {right}", FRAME), R["matrices"][right]
     assert_array_equal(training.rows, expected["rows"])
     X = np.array(expected["X"])
-    if training.X.shape == X.shape:  # R orders an interaction's factors its own way
-        X = X[:, [np.abs(X.T - column).sum(axis=1).argmin() for column in training.X.T]]
+    if (
+        training.sample.X.shape == X.shape
+    ):  # R orders an interaction's factors its own way
+        X = X[
+            :,
+            [
+                np.abs(X.T - column).sum(axis=1).argmin()
+                for column in training.sample.X.T
+            ],
+        ]
         assert_allclose(np.sort(X), np.sort(expected["X"]))
     check(training, FRAME, X)
 

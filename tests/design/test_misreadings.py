@@ -32,7 +32,7 @@ def event(y, left="y", **options):
 
 
 def column(right, frame, **options):
-    return build(f"y ~ {right}", frame, **options).X[:, 0]
+    return build(f"y ~ {right}", frame, **options).sample.X[:, 0]
 
 
 @pytest.mark.parametrize(
@@ -128,8 +128,8 @@ def test_single_precision_is_the_decimal_that_was_typed(dtype):
     frame = base(h=typed.astype(dtype))
     for right in "I(h >= 5.7)", "I(h <= 0.1)", "I(h == 6.5)", "cut(h, c(-9, 0.1, Inf))":
         training = build(f"y ~ {right}", frame)
-        assert_array_equal(training.X[:, 0], column(right, base(h=typed)))
-        assert_array_equal(replayed(training.design, frame), training.X)
+        assert_array_equal(training.sample.X[:, 0], column(right, base(h=typed)))
+        assert_array_equal(replayed(training.design, frame), training.sample.X)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_it_is_also_refused_when_only_new_data_show_it():
 
 def test_a_repeated_transform_is_frozen_each_time():
     training = build("y ~ I(scale(x) * scale(x))", base())
-    assert_allclose(replayed(training.design, base()[:3]), training.X[:3])
+    assert_allclose(replayed(training.design, base()[:3]), training.sample.X[:3])
 
 
 def test_a_users_own_standardize_is_theirs():
@@ -187,8 +187,8 @@ def test_a_users_own_standardize_is_theirs():
 def test_a_formula_can_handle_its_own_gaps(right, expected, missing):
     frame = base(lab=LAB, treated=~np.isnan(LAB), g=np.where(np.isnan(LAB), None, "a"))
     training = build(f"y ~ {right}", frame, missing=missing)
-    assert_allclose(training.X[:, 0], expected)
-    assert_allclose(replayed(reloaded(training.design), frame), training.X)
+    assert_allclose(training.sample.X[:, 0], expected)
+    assert_allclose(replayed(reloaded(training.design), frame), training.sample.X)
     assert not training.attrition.imputed
 
 
@@ -199,7 +199,7 @@ def test_a_term_that_is_missing_loses_its_row_and_is_counted():
     )
     assert training.rows.tolist() == [0, 1, 2, 3, 5, 6]
     assert training.attrition.missing == {"lab": 1, "x.replace(8, np.nan)": 1}
-    assert training.X[:, 2].mean() == pytest.approx(0)
+    assert training.sample.X[:, 2].mean() == pytest.approx(0)
     for right in "I(lab %in% c(1, 2))", "f(lab)", "I(lab ** 0)":
         found = build(
             f"y ~ {right}", frame, context={"f": lambda s: np.where(s > 2, 1, 0)}

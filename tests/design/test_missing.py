@@ -68,17 +68,21 @@ def test_refill_is_the_imputation_of_a_resample():
         missing="impute",
     )
     assert resample.attrition.fills != training.attrition.fills
-    assert_array_equal(training.refill(counts * 1.0).repeat(counts, axis=0), resample.X)
+    assert_array_equal(
+        training.refill(counts * 1.0).repeat(counts, axis=0), resample.sample.X
+    )
     complete = build("disease ~ .", COMPLETE, missing="impute")
-    assert complete.refill(np.ones(297)) is complete.X
+    assert complete.refill(np.ones(297)) is complete.sample.X
 
 
 def test_support2():
     frame = wider.frame("support2")
     with pytest.warns(BlogitWarning, match="7,874 of 9,105"):
-        assert build("y ~ .", frame).X.shape[0] == 1231
+        assert build("y ~ .", frame).sample.X.shape[0] == 1231
     training = build("y ~ .", frame, missing="impute")
-    assert_array_equal(training.X, build("y ~ .", filled_by_pandas(frame, frame)).X)
+    assert_array_equal(
+        training.sample.X, build("y ~ .", filled_by_pandas(frame, frame)).sample.X
+    )
     lacking = frame.isna().sum()
     assert training.attrition.imputed == lacking[lacking > 0].to_dict()
 
@@ -94,17 +98,17 @@ def test_integer_weights_are_repeated_rows(seed, n):
     )
     weighted = build(formula, frame, weights="w", missing="impute")
     repeated = build(formula, frame.loc[frame.index.repeat(frame.w)], missing="impute")
-    X = weighted.X.repeat(weighted.weights.astype(int), axis=0)
-    assert_allclose(X, repeated.X, atol=1e-10)
+    X = weighted.sample.X.repeat(weighted.sample.weights.astype(int), axis=0)
+    assert_allclose(X, repeated.sample.X, atol=1e-10)
 
 
 def test_weights_by_name_or_array():
     frame = HEART.assign(w=np.arange(303) % 3)
     named = build("disease ~ .", frame, weights="w")
     given = build("disease ~ .", HEART, weights=list(frame.w))
-    assert_array_equal(named.X, given.X)
-    assert_array_equal(named.weights, frame.w[named.rows])
-    assert_array_equal(named.weights, given.weights)
+    assert_array_equal(named.sample.X, given.sample.X)
+    assert_array_equal(named.sample.weights, frame.w[named.rows])
+    assert_array_equal(named.sample.weights, given.sample.weights)
     assert_array_equal(named.design.response(frame)[1], frame.w[frame.w > 0])
 
 

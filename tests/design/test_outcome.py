@@ -90,7 +90,7 @@ def test_a_computed_outcome_is_missing_when_its_variable_is(missing):
     frame = COMPLETE.assign(age=COMPLETE.age.mask(COMPLETE.index < 5))
     training = build("I(age > 65) ~ chol", frame, missing=missing)
     assert training.attrition.missing == {"age": 5}
-    assert_array_equal(training.y, COMPLETE.age[5:] > 65)
+    assert_array_equal(training.sample.y, COMPLETE.age[5:] > 65)
 
 
 def test_the_outcome_is_never_a_predictor():

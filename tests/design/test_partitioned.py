@@ -72,10 +72,15 @@ def test_partitions_give_the_design_of_the_whole(formula, options, passes):
         expected.attrition,
         expected.forced,
     )
-    encode = pickle.loads(pickle.dumps(training.encode))
-    parts = [encode(part[training.needed]) for part in PARTS]
+    encode = pickle.loads(pickle.dumps(training.data.encode))
+    parts = [encode(part[training.data.frame.columns]) for part in PARTS]
     for place, whole in enumerate(
-        [expected.X, expected.y, expected.weights, expected.offset]
+        [
+            expected.sample.X,
+            expected.sample.y,
+            expected.sample.weights,
+            expected.sample.offset,
+        ]
     ):
         if whole is not None:
             joined = np.concatenate([part[place] for part in parts if len(part[1])])

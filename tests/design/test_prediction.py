@@ -107,11 +107,13 @@ MIXED = build("disease ~ cp * ns(age, 2) + sex:slope + ca + thal", HEART)
 
 
 @settings(max_examples=40)
-@given(st.lists(st.integers(0, MIXED.X.shape[1]), max_size=8))
+@given(st.lists(st.integers(0, MIXED.sample.X.shape[1]), max_size=8))
 def test_any_columns_are_those_of_the_full_matrix(columns):
     design = MIXED.design
     rows = design.matrix(HEART, columns)
-    assert_array_equal(rows.X[MIXED.rows], np.c_[np.ones(297), MIXED.X][:, columns])
+    assert_array_equal(
+        rows.X[MIXED.rows], np.c_[np.ones(297), MIXED.sample.X][:, columns]
+    )
     needed = {
         v for t in design.terms if set(t.columns) & set(columns) for v in t.variables
     }
@@ -131,8 +133,8 @@ def test_a_factor_of_thousands_of_levels_is_sparse_at_fit_and_prediction():
     dummies = dummies[:, 1:]
     age = frame[["age"]].to_numpy()
     expected = sparse.hstack([dummies, age, dummies.multiply(age)], "csr")
-    assert sparse.issparse(training.X)
-    assert (expected != training.X).nnz == 0
+    assert sparse.issparse(training.sample.X)
+    assert (expected != training.sample.X).nnz == 0
     new = frame.assign(age=frame.age.mask(frame.index == 0))
     rows = reloaded(training.design).matrix(new, range(0, expected.shape[1], 2))
     assert sparse.issparse(rows.X)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.solvers import Settings, fit
 
 METHODS = ("orthant", "blogreg", "adaptive")
 

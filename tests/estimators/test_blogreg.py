@@ -4,7 +4,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from bayeslasso_logit.errors import BlogitError
-from bayeslasso_logit.solvers import blogreg
+from bayeslasso_logit.estimators import blogreg
 from tests import wider
 
 from .helpers import breach, fitted, standardised, study

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from bayeslasso_logit import blogit, dataset, fit_matrix, load
 from bayeslasso_logit.errors import BlogitError, BlogitWarning
+from bayeslasso_logit.estimators import fit
 from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.solvers import fit
 
 from .helpers import METHODS, breach, fitted, study
 

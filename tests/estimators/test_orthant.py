@@ -8,7 +8,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from bayeslasso_logit.errors import BlogitError
-from bayeslasso_logit.solvers import bounded, orthant
+from bayeslasso_logit.estimators import orthant
+from bayeslasso_logit.solvers import projected_newton
 from tests import wider
 
 from .helpers import breach, fitted, smoothed_penalty, standardised, study
@@ -123,5 +124,5 @@ def test_wide_correlated_data_converge_as_fast():
     X += rng.standard_normal(X.shape)
     y = 1.0 * (X[:, 0] + rng.logistic(size=40) > 0)
     solution = fitted(X, y, "orthant", tol=1e-9, max_iter=15)
-    assert solution.converged and solution.n_nonzero > bounded.MANY
+    assert solution.converged and solution.n_nonzero > projected_newton.MANY
     assert breach(X, y, solution) < 1e-7

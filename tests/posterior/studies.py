@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit
 
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
 from bayeslasso_logit.posterior import approximate
-from bayeslasso_logit.solvers import Settings, fit
 
 
 def study(n=200, p=5, effects=(1.0, -0.6), seed=0):

@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.special import logit, polygamma
 from scipy.stats import beta
 
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
 from bayeslasso_logit.posterior import (
     Posterior,
@@ -20,7 +21,6 @@ from bayeslasso_logit.posterior import (
     approximation,
 )
 from bayeslasso_logit.posterior import systems as algebra
-from bayeslasso_logit.solvers import Settings, fit
 from benchmarks.intervals_accuracy import quadrature, separated
 from benchmarks.intervals_scenarios import Scenario
 

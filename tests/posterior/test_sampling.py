@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from bayeslasso_logit import BlogitError
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.posterior import approximate, gibbs, sampling
-from bayeslasso_logit.solvers import Settings, fit
 from benchmarks.intervals_accuracy import quadrature, separated
 
 from .studies import gap, study

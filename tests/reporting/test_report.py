@@ -6,7 +6,7 @@ import pytest
 
 from bayeslasso_logit import BlogitError, blogit, dataset, load
 from bayeslasso_logit.reporting import report as reporting
-from bayeslasso_logit.reporting.formats.blocks import Picture, Table
+from bayeslasso_logit.reporting.formats.elements import Picture, Table
 from bayeslasso_logit.reporting.methods import methods
 from bayeslasso_logit.reporting.participants import characteristics
 

@@ -124,14 +124,14 @@ ENDLESS = """
 import signal
 import numpy as np
 from bayeslasso_logit import fit_matrix
-from bayeslasso_logit.solvers.criterion import Problem
+from bayeslasso_logit.solvers import Problem
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have it ignored
 rng = np.random.default_rng(0)
 X = rng.normal(size=(20_000, 50))
 y = X[:, 0] + rng.logistic(size=len(X)) > 0
 before = fit_matrix(X, y).params
-survey, steps = Problem.survey, []
+survey, steps = Problem.check_kkt, []
 
 def never_satisfied(*args):
     step = survey(*args)
@@ -140,11 +140,11 @@ def never_satisfied(*args):
         print("under way", flush=True)
     return step._replace(violation=1.0) if step.n_nonzero else step
 
-Problem.survey = never_satisfied
+Problem.check_kkt = never_satisfied
 try:
     fit_matrix(X, y, max_iter=10**9)
 except KeyboardInterrupt:
-    Problem.survey = survey
+    Problem.check_kkt = survey
     print("stopped; same fit afterwards:", fit_matrix(X, y).params.equals(before))
 """
 

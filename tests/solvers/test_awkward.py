@@ -82,7 +82,7 @@ def test_separation_without_a_penalty_is_refused_by_name(partial, options):
     X, y = study()
     z = y * (np.arange(200) < 12) if partial else y + 0.01 * X[:, 2] / X[:, 2].std()
     frame = pd.DataFrame({"y": y, "x": X[:, 0], "z": z})
-    with pytest.raises(BlogitError, match="separated by 'z'"):
+    with pytest.raises(BlogitError, match="separated by z,"):
         blogit("y ~ x + z", frame, **options)
 
 

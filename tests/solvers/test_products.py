@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
-from bayeslasso_logit.matrices import Sample, kernels, likelihood_of, measure
+from bayeslasso_logit.matrices import Sample, likelihood_of, measure
+from bayeslasso_logit.matrices.logistic import logistic
 
 from .helpers import study
 
@@ -44,7 +45,7 @@ def test_derivatives(form, shape, intercept):
 def test_the_series_match_the_library_functions():
     for link in [*np.linspace(-40, 40, 321), -800.0, 800.0]:
         residual, variance = np.array([link]), np.empty(1)
-        loss = kernels.logistic(residual, 0, np.ones(1), np.ones(1), variance)
+        loss = logistic(residual, 0, np.ones(1), np.ones(1), variance)
         exact = np.logaddexp(0, -link), -expit(-link), expit(link) * expit(-link)
         found = loss, residual[0], variance[0]
         assert found == pytest.approx(exact, rel=1e-13, abs=1e-17)

@@ -29,7 +29,7 @@ SAVED_MATRIX = encode(from_arrays(NUMBERS, HEART.disease, missing="impute").desi
 def test_json_and_pickle_keep_the_design():
     pickled = pickle.loads(pickle.dumps(TRAINING))
     for design in reloaded(TRAINING.design), pickled.design:
-        assert_array_equal(replayed(design, HEART), TRAINING.X)
+        assert_array_equal(replayed(design, HEART), TRAINING.sample.X)
         assert_array_equal(design.response(HEART)[0], TRAINING.y)
         assert design.offset_expression == "log(trestbps)"
         assert json.loads(json.dumps(encode(design))) == SAVED
@@ -57,7 +57,7 @@ def test_a_users_function_must_be_handed_over():
     with pytest.raises(BlogitError, match=r"functions=\{'half': half\}"):
         reloaded(training.design)
     assert_array_equal(
-        replayed(reloaded(training.design, functions), HEART), training.X
+        replayed(reloaded(training.design, functions), HEART), training.sample.X
     )
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from bayeslasso_logit import BlogitError, blogit, dataset, fit_matrix, load
 from bayeslasso_logit.reporting.plots import KINDS, figure
-from bayeslasso_logit.reporting.plots.profiles import Profiles
+from bayeslasso_logit.reporting.plots.reference_patient import Profiles
 from bayeslasso_logit.reporting.plots.scales import parts
 
 matplotlib = pytest.importorskip("matplotlib")

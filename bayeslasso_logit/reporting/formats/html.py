@@ -4,7 +4,7 @@ from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from .blocks import Document, printable
+from .elements import Titled, printable
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -19,12 +19,12 @@ _TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 _TEMPLATES.filters["base64"] = lambda data: b64encode(data).decode()
 
 
-def fragment(document: Document) -> str:
+def fragment(document: Titled) -> str:
     """For a notebook, whose fonts and colours it keeps."""
     return _TEMPLATES.get_template("fragment.html").render(document=document, rank=3)
 
 
-def page(document: Document) -> bytes:
+def page(document: Titled) -> bytes:
     """A whole page that refers to no other file."""
     return (
         _TEMPLATES.get_template("page.html").render(document=document, rank=1).encode()

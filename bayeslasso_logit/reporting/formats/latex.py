@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from .blocks import Bullets, Document, Facts, Heading, Paragraph, Table, printable
+from .elements import Bullets, Facts, Heading, Paragraph, Table, Titled, printable
 
 _ROWS_A_PAGE = 36  # a tabular cannot break, so a long table becomes several
 _LONG_NAME = 20
@@ -61,7 +61,7 @@ def _symbol(match: re.Match[str]) -> str:
     return rf"\blogitletter{{{symbol}}}{{{ord(symbol):04X}}}{{{encoding}}}"
 
 
-def render(document: Document) -> str:
+def render(document: Titled) -> str:
     """The blocks as paragraphs and tabulars, inside one group."""
     lines = [_OPENING, rf"{{\large\bfseries {escape(document.title)}\par}}\medskip"]
     for block in document.blocks:

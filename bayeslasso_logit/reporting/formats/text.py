@@ -2,12 +2,12 @@
 
 import textwrap
 
-from .blocks import Bullets, Document, Facts, Heading, Paragraph, Row, Table, printable
+from .elements import Bullets, Facts, Heading, Paragraph, Row, Table, Titled, printable
 
 WIDTH = 88
 
 
-def render(document: Document) -> str:
+def render(document: Titled) -> str:
     """The blocks one under another, wrapped to `WIDTH`."""
     lines = [document.title, "=" * WIDTH]
     for block in document.blocks:

@@ -11,17 +11,17 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 
-from .blocks import (
+from .elements import (
     Block,
     Bullets,
     Code,
-    Document,
     Facts,
     Heading,
     Paragraph,
     Picture,
     Row,
     Table,
+    Titled,
     printable,
 )
 
@@ -31,7 +31,7 @@ _DIGIT, _BOLD = 0.07, 0.092  # inches a character in a table, with room for a wi
 _SHORT = 25  # rows
 
 
-def page(document: Document) -> bytes:
+def page(document: Titled) -> bytes:
     """The bytes of a .docx file."""
     file = new_document()
     _set_up(file, printable(document.title))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...errors import BlogitError, check_choice, listing
+from ...model import Model
 from ...runtime import require
-from ..model import Model
 from .canvas import Axes, Size
 from .effect import effect
 from .forest import forest

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...design.frames import unknown_column
-from ...errors import BlogitError
-from ...matrices import Floats
+from ...errors import BlogitError, check_share
+from ...matrices import Floats, risk_of
+from ...model import Model
 from ...posterior import Unavailable
-from ...validation.in_sample import risk_of
-from ..model import Model
-from ..numbers import check_share, level_name
+from ..numbers import level_name
 from . import canvas
 from .canvas import BAND, DASHES, INK, MARKERS, Axes, Labels, Size
-from .profiles import Profiles, shown
+from .reference_patient import Profiles, shown
 
 MOST_LEVELS = 30
 MOST_LINES = len(DASHES)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...analysis.coefficients import coefficients, opened
 from ...matrices import Floats, Indices
-from ..coefficients import coefficients, opened
+from ...model import Model
 from ..effects import Group, groups, step
-from ..model import Model
 from ..numbers import exponentials, level_name, significant
 from . import canvas
 from .canvas import DASHES, GREY, INK, PLAIN, Axes, Labels, Size

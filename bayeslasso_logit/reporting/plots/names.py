@@ -1,8 +1,8 @@
 """The names of columns in figures."""
 
 from ...matrices import Indices
+from ...model import Model
 from ..effects import label
-from ..model import Model
 from .canvas import Labels
 
 

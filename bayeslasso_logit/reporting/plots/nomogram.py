@@ -4,12 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...matrices import Floats
-from ...validation.in_sample import risk_of
-from ..model import Model
+from ...matrices import Floats, risk_of
+from ...model import Model
 from . import canvas
 from .canvas import INK, PLAIN, SMALL, Axes, Labels, Size
-from .profiles import Profiles, shown
+from .reference_patient import Profiles, shown
 from .scales import parts, round_values
 
 INCHES = 5.4  # that 100 points take; names are spaced for this width

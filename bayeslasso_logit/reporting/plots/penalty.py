@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...estimators import DEFAULT, Solution, fit
 from ...matrices import Floats, Sample, derivatives
+from ...model import Model
 from ...runtime import progress
-from ...solvers import Solution, fit
-from ..model import Model
 from ..numbers import significant
+from ..prior import prior_of
 from . import canvas
 from .canvas import DASHES, GREY, INK, PALE, Axes, Labels, Size
 from .names import column_names
@@ -19,10 +20,10 @@ POINTS, POINTS_WHEN_LARGE, LARGE = 36, 14, 10**7  # entries of X
 
 def path(model: Model, ax: Axes, *, labels: Labels = None) -> Size:
     """The lasso's coefficients against λ, over N̂/R and the root where it equals λ."""
-    _, sample = model.require_rows('plot("path")')
+    sample = model.require_rows('plot("path")').sample
     solution, method = model.solution, model.solution.settings.method
-    plain = replace(solution.settings, method="smooth", max_iter=None)
-    if method in ("orthant", "adaptive"):  # their estimates are not on this path
+    plain = replace(solution.settings, method=DEFAULT, max_iter=None)
+    if not solution.settings.estimator.on_path:
         solution = fit(sample, plain)
         canvas.heading(
             ax, f'The default fit is marked; method="{method}" leaves this path'
@@ -33,7 +34,7 @@ def path(model: Model, ax: Axes, *, labels: Labels = None) -> Size:
     lam = np.array([step.lam for step in fits])
     lower = canvas.split(ax, 0.62, below=True)
     width = _coefficients(model, ax, solution, fits, labels)
-    hard = method == "blogreg"
+    hard = model.solution.settings.estimator.hard_count
     ratio = [(f.n_nonzero if hard else f.n_hat) / (f.l1_norm or np.nan) for f in fits]
     _root(lower, lam, np.array(ratio), solution, "$N/R$" if hard else r"$\hat N/R$")
     for panel in (ax, lower):
@@ -48,14 +49,14 @@ def path(model: Model, ax: Axes, *, labels: Labels = None) -> Size:
 
 def prior(model: Model, ax: Axes) -> Size:
     """The prior density of one weight, with the fitted weights marked under it."""
-    solution, kind = model.solution, model.prior.kind
+    solution, kind = model.solution, model.solution.prior_kind
     if kind == "flat":
         return canvas.message(ax, "The prior is flat: no coefficient is penalised.")
     if kind == "empty":
         text = "The data support no predictor: all the prior's mass is at w = 0."
         return canvas.message(ax, text)
     fitted = solution.coef_std[solution.penalised & (solution.coef != 0)]
-    shape, rate = model.prior.shape, solution.l1_norm
+    shape, rate = prior_of(model).shape, solution.l1_norm
     lam = solution.lam if kind == "fixed" else shape / rate
     w = np.linspace(-1, 1, 801) * max(1.15 * np.abs(fitted).max(initial=0), 4 / lam)
     solid = {"color": INK, "lw": 1.6}

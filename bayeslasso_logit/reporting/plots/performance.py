@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import BlogitError
-from ...matrices import Floats
+from ...matrices import Floats, risk_of
+from ...model import Model
 from ...validation.external import score
-from ...validation.in_sample import risk_of
 from ...validation.kernels import recalibrate
 from ...validation.measures import Z, auc_interval
 from ...validation.ranking import ranks, tally
-from ..model import Model
 from ..numbers import counted
 from . import canvas
 from .canvas import DASHES, GREY, INK, PALE, Axes, Size
@@ -116,7 +115,7 @@ def decision(model: Model, ax: Axes, *, new: Any = None) -> Size:
 
 def _risks(model: Model, ax: Axes, kind: str, new: Any) -> _Risks:
     if new is None:
-        _, sample = model.require_rows(f'plot("{kind}") without new=')
+        sample = model.require_rows(f'plot("{kind}") without new=').sample
         link, y, weights = sample.link(model.solution.coef), sample.y, sample.weights
     else:
         link, y, weights, *_ = score(model.design, model.solution, new)

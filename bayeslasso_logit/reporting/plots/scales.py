@@ -9,7 +9,7 @@ import numpy as np
 from ...design import Term
 from ...errors import listing
 from ...matrices import Floats, Indices
-from .profiles import FEW, Profiles, shown
+from .reference_patient import FEW, Profiles, shown
 
 MOST_SCALES = 24
 MOST_OF_ONE_PART = 12

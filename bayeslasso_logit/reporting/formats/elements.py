@@ -3,9 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
-
-from ...console import for_stdout
+from typing import NamedTuple, Protocol, TypeAlias
 
 # Terminals obey these, XML forbids them, or they reverse the digits that follow.
 _CONTROL = re.compile(
@@ -71,33 +69,11 @@ class Picture:
 Block: TypeAlias = Heading | Paragraph | Facts | Bullets | Table | Code | Picture
 
 
-@dataclass(frozen=True, repr=False)
-class Document:
-    """A title and blocks. It prints as text, and renders in notebooks."""
+class Titled(Protocol):
+    """What a renderer needs of a document."""
 
-    title: str
-    blocks: Sequence[Block]
+    @property
+    def title(self) -> str: ...
 
-    def as_text(self) -> str:
-        """Plain text, at most 88 characters wide."""
-        from .text import render
-
-        return render(self)
-
-    def as_html(self) -> str:
-        """An HTML fragment with its own styles."""
-        from .html import fragment
-
-        return fragment(self)
-
-    def as_latex(self) -> str:
-        """A LaTeX fragment that needs no package."""
-        from .latex import render
-
-        return render(self)
-
-    def __repr__(self) -> str:
-        return for_stdout(self.as_text())
-
-    def _repr_html_(self) -> str:
-        return self.as_html()
+    @property
+    def blocks(self) -> Sequence[Block]: ...

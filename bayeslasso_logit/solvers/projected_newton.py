@@ -7,7 +7,7 @@ import numpy as np
 
 from ..matrices import Floats, Indices, Mask, Sample, standardised
 from ..matrices.likelihood import InMemory
-from .criterion import Point, Problem
+from .problem import Point, Problem
 
 MANY = 300  # columns, past which a system is solved over the rows if those are fewer
 

@@ -6,19 +6,21 @@ import numpy as np
 
 from ..matrices import Floats, likelihood_of
 from ..runtime import steps
-from . import newton
-from .criterion import Estimate, Point, Problem
+from ..solvers import newton
+from ..solvers.problem import Estimate, Point, Problem
+from . import smooth
 from .unpenalised import unpenalised
 
 NEAR = 0.05  # the share by which a Newton step may change a weight
 
 
-def solve(problem: Problem, base: Point, default: Estimate) -> Estimate:
-    """Reweight from the `default` fit until gⱼ + 1/wⱼ = 0 for each nonzero weight.
+def solve(problem: Problem, base: Point, start: Point) -> Estimate:
+    """Reweight from the default fit until gⱼ + 1/wⱼ = 0 for each nonzero weight.
 
     A weight that reaches zero has λⱼ = ∞, and stays there. The λ of each step is N/R,
     the harmonic mean of the λⱼ.
     """
+    default = smooth.solve(problem, base, start)
     if not (default.converged and default.history[-1].n_nonzero):
         return default
     w, history = default.point.w, default.history[:-1]
@@ -42,8 +44,8 @@ def solve(problem: Problem, base: Point, default: Estimate) -> Estimate:
         here = lasso.at(w / size)
         point = Point(w, here.loss, here.gradient / size)
         lam = np.count_nonzero(active) / float(size[active].sum())
-        violation = lasso.survey(here, 1.0).violation
-        history.append(problem.survey(point, lam)._replace(violation=violation))
+        violation = lasso.check_kkt(here, 1.0).violation
+        history.append(problem.check_kkt(point, lam)._replace(violation=violation))
         converged = violation <= problem.tol
         if converged or len(history) > (problem.max_iter or 2000):
             break

@@ -10,7 +10,7 @@ import pandas as pd
 from ...design import Term
 from ...errors import BlogitError
 from ...matrices import Floats, Indices
-from ..model import Model
+from ...model import Model
 
 FEW = 6  # a number with no more values than this is shown like a factor
 CELLS = 2_000_000  # a random part of larger data gives the typical values
@@ -21,7 +21,8 @@ class Profiles:
 
     def __init__(self, model: Model, call: str) -> None:
         self.model = model
-        self.training, self.sample = model.require_rows(call)
+        self.training = model.require_rows(call)
+        self.sample = self.training.sample
         self.from_matrix = model.design.formula is None
 
     @cached_property

@@ -6,19 +6,30 @@ them one nearly always exists, and says nothing about any effect.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..matrices import Data, Floats, Indices, Mask, Sample, derivatives
-from ..solvers import Solution
-from .approximation import MOST_SIDE
-from .basis import slices
+from ..errors import BlogitError
+from ..matrices import (
+    Data,
+    Floats,
+    Indices,
+    Mask,
+    Sample,
+    Scaling,
+    derivatives,
+    gram,
+    null_space,
+    slices,
+)
+from .fitted import Fitted
 
 GLANCE = 256  # rows that show, for most columns, that the outcomes overlap
-MOST_COMBINED = 300
+MOST_COMBINED = 300  # penalised columns in the search for a combination
+MOST_ALIASED = 2000
 MOST_STEPS = 40
 
 
@@ -34,6 +45,11 @@ class Separation:
     no_upper: tuple[int, ...] = ()
     aliased: tuple[int, ...] = ()  # unpenalised, and a linear function of one another
 
+    @property
+    def found(self) -> bool:
+        """Whether anything separates the outcome."""
+        return bool(self.columns or self.references or self.together)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
         return {k: v if k == "complete" else list(v) for k, v in asdict(self).items()}
@@ -43,6 +59,17 @@ class Separation:
         """The inverse of `to_dict`."""
         lists = {k: tuple(map(int, v)) for k, v in record.items() if k != "complete"}
         return cls(bool(record["complete"]), **lists)
+
+
+class Separated(BlogitError):
+    """Unpenalised columns separate the outcome, so no finite estimate exists."""
+
+    def __init__(self, separation: Separation) -> None:
+        super().__init__(separation)
+        self.separation = separation
+
+    def __str__(self) -> str:
+        return "Columns without a penalty separate the outcome."
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +86,11 @@ class _Ranges:
 
 
 def separation(
-    data: Data, solution: Solution, factors: Sequence[Sequence[int]] = ()
+    data: Data, fit: Fitted, factors: Sequence[Sequence[int]] = ()
 ) -> Separation:
     """Find what separates the outcome. `factors` lists each factor's dummy columns."""
-    used = solution.free | solution.penalised
-    ranges, counts = data.total(_survey, factors if used[0] else ())
+    used = fit.used
+    ranges, counts = data.total(_ranges, factors if used[0] else ())
     signs, thresholds, complete = _single_columns(ranges, used)
     singles = _numbers(signs != 0)
     # Directions, in data units, along which the likelihood never falls.
@@ -76,14 +103,14 @@ def separation(
         direction[0] = -sign
         directions.append(direction)
 
-    aliased = _aliased(data, solution)
+    aliased = _aliased(data, fit)
     either_way, together = aliased.copy(), np.zeros(used.size, bool)
     # With under two rows a column, most random outcomes are separable (Cover 1965).
-    if solution.scaling.nobs >= 2 * np.count_nonzero(used):
+    if fit.scaling.nobs >= 2 * np.count_nonzero(used) or fit.flat[used].all():
         if not complete:
-            chosen = solution.free | (solution.coef_std != 0)
+            chosen = fit.flat | (fit.coef_std != 0)
             chosen[[*singles, *(factors[place][0] for place in references)]] = False
-            direction, complete = _combination(data, solution, np.flatnonzero(chosen))
+            direction, complete = _combination(data, fit, np.flatnonzero(chosen))
             directions.append(direction)
             together[1:] = direction[1:] != 0
         if complete:
@@ -126,25 +153,22 @@ def _single_columns(ranges: _Ranges, used: Mask) -> tuple[Floats, Floats, bool]:
     return signs, np.array([intercepts.min(), intercepts.max()]), complete
 
 
-def _aliased(data: Data, solution: Solution) -> Mask:
+def _aliased(data: Data, fit: Fitted) -> Mask:
     """The coefficients that neither the data nor a prior can tell apart."""
-    flat = solution.free | solution.penalised & (solution.settings.lam == 0)
+    flat = fit.flat
     aliased, columns = np.zeros(flat.size, bool), np.flatnonzero(flat)
-    if not 2 <= np.count_nonzero(columns) <= MOST_SIDE:
+    if not 2 <= np.count_nonzero(columns) <= MOST_ALIASED:
         return aliased
-    scaling = solution.scaling
-    hessian = derivatives(data, scaling, np.zeros(flat.size), columns)[2]
-    size = np.sqrt(hessian.diagonal())
-    values, vectors = np.linalg.eigh(hessian / np.outer(size, size))
-    null = vectors[:, values < 1e-12]
-    aliased[columns] = np.abs(null).max(axis=1, initial=0) > 1e-5
+    null = null_space(gram(data, fit.scaling, columns))[1]
+    null /= np.abs(null).max(axis=1, keepdims=True)
+    aliased[columns] = np.abs(null).max(axis=0, initial=0) > 1e-5
     if flat[0]:
-        origin = np.append(1, -(scaling.center / scaling.scale)[columns[1:]]) / size
-        aliased[0] = np.abs(origin @ null).max(initial=0) > 1e-5 * np.abs(origin).max()
+        origin = fit.scaling.origin[columns]
+        aliased[0] = np.abs(null @ origin).max(initial=0) > 1e-5 * np.abs(origin).max()
     return aliased
 
 
-def _survey(sample: Sample, factors: Sequence[Sequence[int]]) -> tuple[Any, ...]:
+def _ranges(sample: Sample, factors: Sequence[Sequence[int]]) -> tuple[Any, ...]:
     """Ranges by outcome, and the rows of each outcome at each factor's reference.
 
     A range may be too narrow once it is known to overlap the other outcome's.
@@ -182,24 +206,22 @@ def _survey(sample: Sample, factors: Sequence[Sequence[int]]) -> tuple[Any, ...]
     return _Ranges(low, high), counts
 
 
-def _combination(
-    data: Data, solution: Solution, columns: Indices
-) -> tuple[Floats, bool]:
+def _combination(data: Data, fit: Fitted, columns: Indices) -> tuple[Floats, bool]:
     """A separating direction on `columns` in data units, or zeros; is it complete?"""
-    scaling, nothing = solution.scaling, np.zeros(solution.coef.size)
-    if not 2 <= np.count_nonzero(columns) <= MOST_COMBINED:
+    scaling, nothing = fit.scaling, np.zeros(fit.used.size)
+    if np.count_nonzero(columns) < 2 or np.sum(~fit.flat[columns]) > MOST_COMBINED:
         return nothing, False
-    direction, complete = _diverge(data, solution, columns)
+    direction, complete = _diverge(data, fit, columns)
     if direction is None:
         return nothing, False
     if complete:
         # Name as few of the strongest columns as will do, by bisection.
-        strength = np.abs(solution.coef_std[columns]) + np.where(columns, 0, np.inf)
+        strength = np.abs(fit.coef_std[columns]) + np.where(columns, 0, np.inf)
         order = columns[np.argsort(-strength, kind="stable")]
         fails, works = 1, order.size
         while works - fails > 1:
             count = (fails + works) // 2
-            fewer, separates = _diverge(data, solution, np.sort(order[:count]))
+            fewer, separates = _diverge(data, fit, np.sort(order[:count]))
             if separates and fewer is not None:
                 works, direction = count, fewer
             else:
@@ -211,17 +233,17 @@ def _combination(
     return direction, complete
 
 
-def _diverge(data: Data, solution: Solution, columns: Indices) -> tuple[Any, bool]:
+def _diverge(data: Data, fit: Fitted, columns: Indices) -> tuple[Any, bool]:
     """Maximise the likelihood by Newton's method until it is clear whether that ends.
 
     A step that raises no row's margin by 1 gives every row a positive weight in a zero
     sum of the signed rows, which proves overlap. One that lowers no margin separates.
     """
-    scaling, w = solution.scaling, np.zeros(solution.coef.size)
-    w[columns] = solution.coef_std[columns]
+    scaling, w = fit.scaling, np.zeros(fit.used.size)
+    w[columns] = fit.coef_std[columns]
     step, before = np.zeros(w.size), np.inf
     for _ in range(MOST_STEPS):
-        loss, gradient, hessian = derivatives(data, scaling, w, columns)
+        loss, gradient, hessian = data.total(_without_offset, scaling, w, columns)
         if not loss <= before * (1 + 1e-12):
             step /= 2
             w -= step
@@ -242,6 +264,13 @@ def _diverge(data: Data, solution: Solution, columns: Indices) -> tuple[Any, boo
             return step, False
         w += step
     return None, False
+
+
+def _without_offset(
+    sample: Sample, scaling: Scaling, w: Floats, columns: Indices
+) -> tuple[float, Floats, Floats]:
+    """The derivatives of L. An offset has no bearing on separation, and can hide it."""
+    return derivatives(replace(sample, offset=None), scaling, w, columns)
 
 
 def _margins(sample: Sample, coef: Floats, step: Floats) -> tuple[Any, ...]:

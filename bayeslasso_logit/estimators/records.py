@@ -3,19 +3,19 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import NamedTuple
 
+from ..diagnostics import Fitted
 from ..errors import BlogitError, check_choice
 from ..matrices import Floats, Mask, Scaling
-
-METHODS = ("smooth", "orthant", "blogreg", "adaptive")
+from ..solvers import Step
+from .methods import DEFAULT, METHODS, Method
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     """The options of a fit. `forced` counts columns with the intercept as 0."""
 
-    method: str = "smooth"
+    method: str = DEFAULT
     lam: float | None = None
     sigma: float | None = None
     standardize: bool = True
@@ -23,6 +23,12 @@ class Settings:
     max_iter: int | None = None
     intercept: bool = True
     forced: tuple[int, ...] = ()
+    factors: tuple[tuple[int, ...], ...] = ()  # the columns of each with a reference
+
+    @property
+    def estimator(self) -> Method:
+        """The record of the method."""
+        return METHODS[self.method]
 
     def check(self) -> None:
         """Refuse options that are out of range, or that the method cannot honour."""
@@ -45,31 +51,20 @@ class Settings:
             raise BlogitError(
                 f"standardize={self.standardize!r} must be True or False."
             )
-        if self.lam is not None and self.method != "smooth":
+        if self.lam is not None and not self.estimator.takes_lam:
             raise BlogitError(
                 f"method={self.method!r} integrates λ out, so it cannot honour lam=. "
                 "Leave out one of the two."
             )
-        if self.sigma is not None and self.method == "blogreg":
+        if self.sigma is not None and self.estimator.hard_count:
             raise BlogitError(
-                "method='blogreg' counts weights exactly, so it cannot honour sigma=. "
-                "Leave out one of the two."
+                f"method={self.method!r} counts weights exactly, so it cannot honour "
+                "sigma=. Leave out one of the two."
             )
 
 
 def _is_number(value: object) -> bool:
     return type(value) is float or (isinstance(value, Real) and type(value) is not bool)
-
-
-class Step(NamedTuple):
-    """One row of a fit's history. `violation` is of optimality, relative to λ."""
-
-    lam: float
-    loss: float
-    n_hat: float
-    n_nonzero: int
-    l1_norm: float
-    violation: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,3 +93,22 @@ class Solution:
     n_iter: int
     history: tuple[Step, ...]
     notes: tuple[str, ...] = ()  # sentences from the solver for the summary
+
+    @property
+    def prior_kind(self) -> str:
+        """One of "integrated", "fixed", "adaptive", "empty" and "flat"."""
+        settings = self.settings
+        if settings.lam == 0 or not self.penalised.any():
+            return "flat"
+        if settings.lam is not None and math.isfinite(settings.lam):
+            return "fixed"
+        if self.n_nonzero == 0:
+            return "empty"
+        return "adaptive" if settings.estimator.own_scales else "integrated"
+
+    @property
+    def fitted(self) -> Fitted:
+        """What the diagnostics need."""
+        used = self.free | self.penalised
+        flat = used if self.settings.lam == 0 else self.free
+        return Fitted(self.scaling, used, flat, self.coef_std)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .model import Model
+from ..model import Model
 
 
 def statistics(model: Model) -> dict[str, Any]:

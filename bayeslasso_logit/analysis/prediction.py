@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..design import Design, PartitionedTraining, with_numbers
-from ..errors import BlogitError, check_choice
-from ..matrices import Floats, Partitioned
+from ..errors import BlogitError, check_choice, check_share
+from ..matrices import Floats, risk_of
+from ..model import Model
 from ..posterior import Posterior
-from ..validation.in_sample import risk_of
-from .model import Model
-from .numbers import check_share
 
 LIMITS = ["conf_low", "conf_high"]
 
@@ -48,10 +46,10 @@ class _Predictor:
     level: float = 0.95
 
     def fitted(self, model: Model) -> Any:
-        if isinstance(model.data, Partitioned):
-            assert isinstance(model.training, PartitionedTraining)
-            return self.lazily(model.data.frame, model.training.used)
-        training, sample = model.require_rows("predict() without new data")
+        if isinstance(model.training, PartitionedTraining):
+            return self.lazily(model.training.data.frame, model.training.used)
+        training = model.require_rows("predict() without new data")
+        sample = training.sample
         links = [sample.link(self.coef)]
         if self.posterior is not None:
             links += self.posterior.link_limits(sample.X, sample.offset, self.level)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..errors import listing, warn
+from ..errors import check_share, listing, warn
 from ..matrices import Floats, Indices
+from ..model import Model
 from ..posterior import gibbs
-from .model import Model
-from .numbers import check_share
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +49,7 @@ def coefficients(model: Model, all: bool = False, level: float = 0.95) -> Coeffi
         absent = np.full(len(columns), np.nan)
         return Coefficients(columns, estimate, absent, absent, absent, absent)
     low, high = posterior.limits(level, columns)
-    if model.prior.kind == "adaptive":
+    if model.solution.prior_kind == "adaptive":
         # The nulls that it keeps are the extreme ones, which plain limits miss.
         chosen = solution.penalised[columns] & (estimate != 0)
         adjusted = 1 - (1 - level) * solution.n_nonzero / solution.penalised.sum()
@@ -109,7 +108,7 @@ def conf_int(model: Model, alpha: float) -> pd.DataFrame:
 
 def draws(model: Model, number: int, seed: int) -> pd.DataFrame:
     """Gibbs draws of every coefficient, by chain and draw."""
-    _, sample = model.require_rows("posterior()")
+    sample = model.require_rows("posterior()").sample
     shown = visible(model)
     values = gibbs(sample, model.solution, number, seed)[:, :, shown]
     chains, length, size = values.shape

@@ -8,11 +8,10 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
+from bayeslasso_logit.diagnostics import Separation, separation
+from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.posterior import Separation, separation
-from bayeslasso_logit.solvers import Settings, fit
-
-from .studies import Parts, study
+from tests.posterior.studies import Parts, study
 
 X = np.arange(1.0, 9)
 Y = np.array([0.0, 0, 1, 0, 1, 0, 1, 1])
@@ -21,10 +20,10 @@ Y = np.array([0.0, 0, 1, 0, 1, 0, 1, 1])
 def found(sample, factors=(), **settings):
     """The answer, which must not depend on how the rows are stored."""
     solution = fit(sample, Settings(**settings))
-    answer = separation(sample, solution, factors)
+    answer = separation(sample, solution.fitted, factors)
     parts = Parts(sample, [np.flatnonzero(sample.y == value) for value in (0, 1)])
     for data in (parts, replace(sample, X=sparse.csc_array(sample.X))):
-        assert separation(data, solution, factors) == answer
+        assert separation(data, solution.fitted, factors) == answer
     assert Separation.from_dict(json.loads(json.dumps(answer.to_dict()))) == answer
     return answer
 
@@ -106,4 +105,4 @@ def test_linear_programming_agrees(seed):
     Z = np.column_stack([np.ones(24), sample.X])[:, solution.coef != 0]
     signed = (1 - 2 * sample.y)[:, None] * Z
     program = linprog(np.zeros(Z.shape[1]), signed, -np.ones(24), bounds=(None, None))
-    assert separation(sample, solution).complete == program.success
+    assert separation(sample, solution.fitted).complete == program.success

@@ -6,16 +6,15 @@ import numpy as np
 
 from ..errors import BlogitError
 from ..matrices import Floats, Indices, Mask, Sample, standardised
+from ..matrices.logistic import row_loss
 from ..runtime import inner_kernel, lean_kernel, steps
-from . import kernels
-from .criterion import Estimate, Point, Problem
-from .records import Step
+from ..solvers import kernels
+from ..solvers.problem import Estimate, Point, Problem, Step
 from .unpenalised import unpenalised
 
 MOST_MOVES = 10_000  # the authors' limit
 MOST_CELLS = 500_000_000  # of the active columns, which are held dense
 BATCH = 2e8  # products between returns to Python, which can then be interrupted
-_EXP = tuple(1 / math.factorial(k) for k in range(14, -1, -1))
 _STOPPED = (
     "BLogReg stopped at its limit of {:,} moves of one weight. It needs many on "
     "correlated columns. Raise max_iter, or use the default method."
@@ -27,8 +26,8 @@ _CYCLES = (
 )
 
 
-def solve(problem: Problem, base: Point) -> tuple[Estimate, int]:
-    """Descend from `base`, the fit of the free columns. Also returns the moves made.
+def solve(problem: Problem, base: Point, _start: Point) -> Estimate:
+    """Descend from `base`, the fit of the free columns.
 
     The active weights move in compiled code. Once none violates optimality, the zero
     weight with the largest gradient joins them, if that exceeds λ(N + 1)/N. The
@@ -48,7 +47,7 @@ def solve(problem: Problem, base: Point) -> tuple[Estimate, int]:
     for _ in steps("Fitting"):
         w, loss, gradient = point
         nonzero = problem.penalised & (w != 0)
-        n_hat, count, l1_norm, inside = kernels.survey(
+        n_hat, count, l1_norm, inside = kernels.check_kkt(
             w, gradient, problem.free, nonzero, problem.slack, 1.0, lam, problem.sigma
         )
         pull = (np.abs(gradient) - problem.slack) * (problem.penalised ^ nonzero)
@@ -56,7 +55,7 @@ def solve(problem: Problem, base: Point) -> tuple[Estimate, int]:
         if not count and (moves or pull[best] <= 0):
             # The last weight has gone: λ = N/R grew without bound, and Q fell with R.
             empty = unpenalised(problem, problem.free, base)
-            return empty._replace(history=[*history, empty.history[-1]]), moves
+            return empty._replace(history=[*history, empty.history[-1]], moves=moves)
         outside = float(pull[best]) - lam * (count + 1) / max(count, 1)
         violation = max(inside, outside) / (lam or outside)
         history.append(Step(lam, loss, n_hat, count, l1_norm, violation))
@@ -74,7 +73,7 @@ def solve(problem: Problem, base: Point) -> tuple[Estimate, int]:
             visited.add(model)
         w, lam, made = active.descend(w, lam, best if settled else None, limit - moves)
         point, moves = problem.at(w), moves + made
-    return Estimate(point, not notes, history, notes), moves
+    return Estimate(point, not notes, history, notes, moves)
 
 
 class _Active:
@@ -124,33 +123,19 @@ class _Active:
             )
         Zt = np.empty((self.columns.size, self.sample.y.size))
         self.Zt.compress(keep, axis=0, out=Zt[:-1])
-        values, scaling = self.sample.X[:, column - 1 : column], self.problem.scaling
-        Zt[-1] = (values if isinstance(values, np.ndarray) else values.toarray())[:, 0]
-        Zt[-1] -= scaling.center[column]
-        Zt[-1] /= scaling.scale[column]
+        Zt[-1] = standardised(self.sample, self.problem.scaling, self.columns[-1:]).T
         self.Zt = Zt
 
 
 @inner_kernel
 def _probe(rows: Floats, z: Floats, shift: float) -> tuple[float, float]:
-    """L′ and L″ along z at link + shift·z, leaving each row's share of them in `rows`.
-
-    exp is a series, as in the default's likelihood, so that the loop vectorises.
-    """
+    """L′ and L″ along z at link + shift·z, with each row's share left in `rows`."""
     sign, weights, link = rows[0], rows[1], rows[2]
     residual, variance = rows[3], rows[4]
     slope = curvature = 0.0
     for i in range(z.size):
-        margin = sign[i] * (link[i] + shift * z[i])
-        x = -min(abs(margin), 40.0) / 64.0
-        e = 0.0
-        for term in _EXP:
-            e = e * x + term
-        for _ in range(6):
-            e *= e
-        likely = 1.0 / (1.0 + e)
-        first = -sign[i] * weights[i] * (e * likely if margin > 0.0 else likely)
-        second = weights[i] * e * likely * likely
+        _, miss, second = row_loss(sign[i] * (link[i] + shift * z[i]))
+        first, second = -sign[i] * weights[i] * miss, weights[i] * second
         residual[i], variance[i] = first, second
         slope += first * z[i]
         curvature += second * z[i] * z[i]

@@ -6,12 +6,13 @@ from itertools import islice
 
 import numpy as np
 
-from ..errors import BlogitError, Separated
+from ..diagnostics import Separated
+from ..errors import BlogitError
 from ..matrices import Floats, Mask
+from ..matrices.rank import nullity
 from ..runtime import steps
-from .bounded import Bounds, Penalty, descend
-from .criterion import Estimate, Point, Problem
-from .records import Step
+from ..solvers.problem import Estimate, Point, Problem, Step
+from ..solvers.projected_newton import Bounds, Penalty, descend
 from .unpenalised import unpenalised
 
 EPSILON = 1e-12  # the bound on a standardised weight
@@ -20,7 +21,7 @@ MOST_SIDE = 2000  # of the matrix that is factored: the fewer of rows and column
 MOST_CELLS = 50_000_000  # of wide data, which are held dense
 
 
-def solve(problem: Problem, base: Point) -> Estimate:
+def solve(problem: Problem, base: Point, _start_given: Point) -> Estimate:
     """Minimise equation (4) over |wⱼ| ≥ ε, from the maximum-likelihood point.
 
     `base` is the fit of the free columns, and the last point evaluated.
@@ -95,7 +96,7 @@ def _start(
     reason = "the columns are linearly dependent"
     if columns.size > (problem.likelihood.rows or math.inf):
         reason = "there are more columns than rows"
-    elif _independent(problem.likelihood.hessian(columns)):
+    elif not nullity(problem.likelihood.hessian(columns)):
         strict = problem._replace(tol=min(problem.tol, 1e-6), max_iter=100)
         try:
             estimate = unpenalised(strict, usable, base, 0.0)
@@ -110,11 +111,6 @@ def _start(
         "of the coefficients were held at those of a lightly ridged fit instead."
     )
     return _ridged(problem, base, metric), (note,)
-
-
-def _independent(hessian: Floats) -> bool:
-    root = np.sqrt(hessian.diagonal())
-    return bool(np.linalg.eigvalsh(hessian / root / root[:, None])[0] > 1e-11)
 
 
 def _ridged(problem: Problem, base: Point, metric: Floats) -> Floats:
@@ -133,7 +129,7 @@ def _ridged(problem: Problem, base: Point, metric: Floats) -> Floats:
 
 
 def _step(problem: Problem, point: Point, breach: float) -> Step:
-    step = problem.survey(point, math.inf)
+    step = problem.check_kkt(point, math.inf)
     if not step.n_hat:  # λ = N̂/R tends to 0 with the weights, and holds none of them
         return step._replace(violation=breach / (1e-3 * problem.unit))
     lam = step.n_hat / step.l1_norm

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..matrices import Floats
-from .criterion import Point, Problem
+from .problem import Point, Problem
 from .quadratic import Search
 
 MANY = 400  # active columns, past which a Hessian costs more than it saves
@@ -107,7 +107,7 @@ class LimitedMemory:
     def _excess(
         self, point: Point, path: Callable[[float], Floats], origin: float, lam: float
     ) -> float:
-        step = self.problem.survey(point._replace(w=path(lam)), lam)
+        step = self.problem.check_kkt(point._replace(w=path(lam)), lam)
         # Few columns may have many roots, so λ rises no further than to hand them over.
         few = step.n_nonzero < 0.9 * MANY / 2 and lam > origin
         return -1.0 if few or not step.n_nonzero else step.n_hat - lam * step.l1_norm

@@ -4,21 +4,20 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..design import Attrition, Design, Term, Training
-from ..errors import BlogitError
-from ..matrices import Data, Sample, likelihood_of
-from ..posterior import Posterior, Separation, Unavailable, approximate, separation
-from ..solvers import Solution
-from ..validation import Validation, apparent
-from .collinearity import Collinearity, collinearity
-from .prior import Prior
+from .design import Attrition, Design, Training
+from .diagnostics import Collinearity, Separation, collinearity, separation
+from .errors import BlogitError
+from .estimators import Solution
+from .matrices import Data, Sample, likelihood_of
+from .posterior import Posterior, Unavailable, approximate
+from .validation import Validation, apparent
 
 
 @dataclass(eq=False, repr=False)
 class Model:
     """The one object that tables, plots and the report read.
 
-    `training` and `data` hold patients' rows, and are None once loaded from a file.
+    `training` holds patients' rows, and is None once loaded from a file.
     `validation` is the latest result of `validate()`.
     """
 
@@ -26,41 +25,33 @@ class Model:
     solution: Solution
     attrition: Attrition
     training: Training | None = None
-    data: Data | None = None
     validation: Validation | None = None
 
     @cached_property
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
         try:
-            return approximate(self._data(), self.solution, self._factor_columns)
+            return approximate(
+                self._data(), self.solution, self.solution.settings.factors
+            )
         except Unavailable as reason:
             return str(reason)
 
     @cached_property
     def separation(self) -> Separation:
         """Which effects the data cannot bound."""
-        return separation(self._data(), self.solution, self._factor_columns)
-
-    @cached_property
-    def factors(self) -> list[Term]:
-        """The terms that have a reference level."""
-        return [term for term in self.design.terms if term.reference is not None]
+        solution = self.solution
+        return separation(self._data(), solution.fitted, solution.settings.factors)
 
     @cached_property
     def collinearity(self) -> Collinearity:
         """The selected columns that others could stand in for."""
-        return collinearity(self._data(), self.solution)
+        return collinearity(self._data(), self.solution.fitted)
 
     @cached_property
     def apparent(self) -> tuple[float, float]:
         """The AUC and the Brier score on the rows that were fitted."""
         return apparent(self._data(), self.solution)
-
-    @cached_property
-    def prior(self) -> Prior:
-        """The prior that the estimate implies."""
-        return Prior(self.solution, self.design.columns)
 
     def require_posterior(self) -> Posterior:
         """The posterior, for a call that cannot do without it."""
@@ -68,30 +59,27 @@ class Model:
             raise BlogitError(self.posterior)
         return self.posterior
 
-    def require_rows(self, call: str) -> tuple[Training, Sample]:
+    def require_rows(self, call: str) -> Training:
         """The training rows in memory, for a `call` that cannot do without them."""
         if self.training is None:
             raise BlogitError(
                 f"{call} needs the training rows, and a saved model holds none. "
                 "Fit the model again on its data."
             )
-        if not isinstance(self.data, Sample):
+        if not isinstance(self.training.data, Sample):
             raise BlogitError(
                 f"{call} needs the training rows in memory, and these are partitioned. "
                 "Fit the model on a pandas frame, such as a random sample of the rows."
             )
-        self._check_unchanged(self.data)
-        return self.training, self.data
+        self._check_unchanged(self.training.data)
+        return self.training
 
     def _data(self) -> Data:
-        assert self.data is not None, "a saved model comes with these parts computed"
-        self._check_unchanged(self.data)
-        return self.data
-
-    @property
-    def _factor_columns(self) -> list[tuple[int, ...]]:
-        # A plain matrix has no factors, and may have very many terms to look through.
-        return [term.columns for term in self.factors] if self.design.formula else []
+        assert self.training is not None, (
+            "a saved model comes with these parts computed"
+        )
+        self._check_unchanged(self.training.data)
+        return self.training.data
 
     def _check_unchanged(self, data: Data) -> None:
         """`fit_matrix` does not copy X, which its caller may since have written to."""

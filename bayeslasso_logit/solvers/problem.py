@@ -1,16 +1,27 @@
-"""The problem that every estimator shares, and its criterion."""
+"""The problem that every solver is given, and what it returns."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..matrices import Data, Floats, Likelihood, Mask, Scaling
 from . import kernels
-from .records import Step
 
 
 def criterion(loss: float, n_hat: float, l1_norm: float) -> float:
     """Q̂ = L + N̂·log R, equation (4), whose limit for the empty model is L."""
     return loss + n_hat * math.log(l1_norm) if l1_norm > 0 else loss
+
+
+class Step(NamedTuple):
+    """One row of a fit's history. `violation` is of optimality, relative to λ."""
+
+    lam: float
+    loss: float
+    n_hat: float
+    n_nonzero: int
+    l1_norm: float
+    violation: float
 
 
 class Point(NamedTuple):
@@ -35,6 +46,8 @@ class Problem(NamedTuple):
     slack: Floats  # the rounding error of each entry of the gradient
     tol: float
     max_iter: int | None  # None leaves it to the solver
+    lam: float | None  # None leaves it to the method
+    factors: Sequence[Sequence[int]]  # the columns of each that has a reference level
 
     @property
     def spread(self) -> Floats:
@@ -45,12 +58,12 @@ class Problem(NamedTuple):
         """One pass over the data."""
         return Point(w, *self.likelihood.evaluate(w))
 
-    def survey(self, point: Point, lam: float) -> Step:
+    def check_kkt(self, point: Point, lam: float) -> Step:
         """Measure the weights, and check the lasso's conditions at λ on all columns."""
         w, loss, gradient = point
         # Rows that are fitted all but exactly add nothing to the gradient's rounding.
         share = min(10 * loss / self.scaling.nobs + 1e-4, 1.0)
-        n_hat, count, l1_norm, breach = kernels.survey(
+        n_hat, count, l1_norm, breach = kernels.check_kkt(
             w, gradient, self.free, self.penalised, self.slack, share, lam, self.sigma
         )
         # Without a penalty to measure it by, the gradient must all but vanish.
@@ -65,3 +78,4 @@ class Estimate(NamedTuple):
     converged: bool
     history: list[Step]
     notes: tuple[str, ...] = ()
+    moves: int = 0  # where the history does not have a row for each

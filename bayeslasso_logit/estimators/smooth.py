@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from . import newton
-from .criterion import Estimate, Point, Problem
-from .limited import MANY
+from ..solvers import newton
+from ..solvers.lbfgs import MANY
+from ..solvers.problem import Estimate, Point, Problem
 from .unpenalised import unpenalised
 
 
-def solve(problem: Problem, base: Point, point: Point, lam: float | None) -> Estimate:
+def solve(problem: Problem, base: Point, point: Point) -> Estimate:
     """Solve from `point`, the last evaluated. `base` is the fit of the free columns."""
-    if lam == 0:
+    if (lam := problem.lam) == 0:
         return unpenalised(problem, problem.free | problem.penalised, point, 0.0)
     pulls = np.abs(base.gradient * problem.penalised)
     lam_max = float(pulls[pulls.argmax()])

@@ -6,8 +6,7 @@ import numpy as np
 
 from ..errors import BlogitError
 from ..matrices import Data, Floats, Scaling, likelihood_of, measure
-from . import adaptive, blogreg, orthant, smooth
-from .criterion import Problem, criterion
+from ..solvers.problem import Problem, criterion
 from .records import Settings, Solution
 from .unpenalised import null_model, unpenalised
 
@@ -21,21 +20,12 @@ def fit(data: Data, settings: Settings, start: Solution | None = None) -> Soluti
     null = base = null_model(problem)
     if settings.forced:
         base = unpenalised(problem, problem.free, null).point
-    moves = None
-    # The published methods end where their own start leads, so they take no other.
-    if settings.method == "orthant":
-        estimate = orthant.solve(problem, base)
-    elif settings.method == "blogreg":
-        estimate, moves = blogreg.solve(problem, base)
-    else:
-        point = base
-        if start is not None and start.n_nonzero and settings.lam != math.inf:
-            usable = problem.free | problem.penalised
-            point = problem.at(scaling.to_standard_units(start.coef * usable))
-        estimate = smooth.solve(problem, base, point, settings.lam)
-        if settings.method == "adaptive":
-            estimate = adaptive.solve(problem, base, estimate)
-
+    point, method = base, settings.estimator
+    warm = start is not None and start.n_nonzero and settings.lam != math.inf
+    if start is not None and warm and not method.published:
+        usable = problem.free | problem.penalised
+        point = problem.at(scaling.to_standard_units(start.coef * usable))
+    estimate = method.solve(problem, base, point)
     last = estimate.history[-1]
     return Solution(
         settings=settings,
@@ -53,7 +43,7 @@ def fit(data: Data, settings: Settings, start: Solution | None = None) -> Soluti
         null_loss=null.loss,
         criterion=criterion(last.loss, last.n_hat, last.l1_norm),
         converged=estimate.converged,
-        n_iter=moves or len(estimate.history) - 1,
+        n_iter=estimate.moves or len(estimate.history) - 1,
         history=tuple(estimate.history),
         notes=estimate.notes,
     )
@@ -89,4 +79,6 @@ def _problem(
         slack=1e-13 * nobs * spread,
         tol=settings.tol,
         max_iter=settings.max_iter,
+        lam=settings.lam,
+        factors=settings.factors,
     )

@@ -1,0 +1,1 @@
+"""The numbers derived from a fit, which tables and figures only render."""

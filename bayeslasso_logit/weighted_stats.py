@@ -1,0 +1,41 @@
+"""The package's one definition of a quantile, for rows with frequency weights."""
+
+from typing import Any
+
+import numpy as np
+
+from .sample import Floats
+
+
+def quantile(
+    values: Floats, weights: Floats | None, shares: Any, between: bool = True
+) -> Floats:
+    """R's default quantiles along axis 0, each row repeated by its weight.
+
+    Unless `between`, each is rounded down to a value that a row has. NaN is skipped.
+    """
+    shares, columns = np.asarray(shares, float), values.reshape(len(values), -1)
+    known = ~np.isnan(columns)
+    if weights is None:
+        total = known.sum(axis=0)
+    else:  # weights that are not counts could add up to less than one row
+        weights = weights / weights[weights > 0].min(initial=1)
+        total = weights @ known
+    ranks = shares.reshape(-1, 1) * (total - 1)
+    below = np.floor(ranks + 1e-9)
+    ends = np.minimum(np.concatenate([below, below + 1]), total - 1) + 1e-9
+    low, high = np.split(order_statistics(columns, weights, ends), 2)
+    found = low + np.maximum(ranks - below, 0) * (high - low) if between else low
+    return found.reshape(shares.shape + values.shape[1:])
+
+
+def order_statistics(X: Floats, weights: Floats | None, ranks: Floats) -> Floats:
+    """For each row of `ranks`, the first value of each column to pass that weight."""
+    ranks = np.broadcast_to(ranks, (len(ranks), X.shape[1]))
+    if weights is None:
+        return np.take_along_axis(np.sort(X, axis=0), ranks.astype(np.intp), 0)
+    order = X.argsort(axis=0)
+    ends = weights[order].cumsum(axis=0).T
+    places = [e.searchsorted(r, "right") for e, r in zip(ends, ranks.T, strict=True)]
+    rows = np.minimum(np.reshape(places, ranks.shape[::-1]).T, len(X) - 1)
+    return np.take_along_axis(X, np.take_along_axis(order, rows.astype(np.intp), 0), 0)
