@@ -14,7 +14,7 @@ def quantile(
 
     Unless `between`, each is rounded down to a value that a row has. NaN is skipped.
     """
-    shares, columns = np.asarray(shares, float), values.reshape(len(values), -1)
+    shares, columns = np.asarray(shares, float), np.c_[values]
     known = ~np.isnan(columns)
     if weights is None:
         total = known.sum(axis=0)
@@ -24,7 +24,7 @@ def quantile(
     ranks = shares.reshape(-1, 1) * (total - 1)
     below = np.floor(ranks + 1e-9)
     ends = np.minimum(np.concatenate([below, below + 1]), total - 1) + 1e-9
-    low, high = np.split(order_statistics(columns, weights, ends), 2)
+    low, high = order_statistics(columns, weights, ends).reshape(2, *ranks.shape)
     found = low + np.maximum(ranks - below, 0) * (high - low) if between else low
     return found.reshape(shares.shape + values.shape[1:])
 
@@ -35,7 +35,12 @@ def order_statistics(X: Floats, weights: Floats | None, ranks: Floats) -> Floats
     if weights is None:
         return np.take_along_axis(np.sort(X, axis=0), ranks.astype(np.intp), 0)
     order = X.argsort(axis=0)
-    ends = weights[order].cumsum(axis=0).T
-    places = [e.searchsorted(r, "right") for e, r in zip(ends, ranks.T, strict=True)]
-    rows = np.minimum(np.reshape(places, ranks.shape[::-1]).T, len(X) - 1)
-    return np.take_along_axis(X, np.take_along_axis(order, rows.astype(np.intp), 0), 0)
+    ends = weights[order].cumsum(axis=0)
+    if len(ranks) < X.shape[1]:  # loop over whichever are fewer
+        places = np.array([(ends <= rank).sum(axis=0) for rank in ranks])
+    else:
+        places = np.empty(ranks.shape, np.intp)
+        for j in range(X.shape[1]):
+            places[:, j] = ends[:, j].searchsorted(ranks[:, j], "right")
+    rows = np.take_along_axis(order, np.minimum(places, len(X) - 1), 0)
+    return np.take_along_axis(X, rows, 0)

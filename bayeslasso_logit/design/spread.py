@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..weighted_stats import quantile
 from .records import Floats
 
 
@@ -40,17 +41,7 @@ class Spread:
 
     def quantile(self, shares: Floats) -> Floats:
         """R's default quantiles of the values, each repeated by its frequency."""
-        if self.weights is None:
-            return np.quantile(self.values, shares)
-        order = np.argsort(self.values)
-        weights = self.weights[order]
-        # Weights that are not counts could add up to less than one row.
-        ends = np.cumsum(weights / min(weights.min(), 1))
-        ranks = np.asarray(shares) * (ends[-1] - 1)
-        below = np.floor(ranks)
-        places = np.searchsorted(ends, [below + 1e-9, below + 1 + 1e-9], side="right")
-        low, high = self.values[order[np.minimum(places, len(order) - 1)]]
-        return low + (ranks - below) * (high - low)
+        return quantile(self.values, self.weights, shares)
 
     def recurrence(self, degree: int) -> tuple[Floats, Floats]:
         """Stieltjes' a and b of orthonormal polynomials: b₊p₊ = (x − a)·p − b·p₋.

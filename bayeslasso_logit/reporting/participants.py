@@ -8,6 +8,7 @@ import pandas as pd
 from ..design import Training
 from ..matrices import Floats
 from ..model import Model
+from ..weighted_stats import quantile
 from .formats.elements import Row, Table
 from .notes import fill
 from .numbers import count, percent, significant
@@ -99,24 +100,18 @@ def _describe(name: str, values: pd.Series, groups: Floats) -> list[Row]:
     x = values.to_numpy(float)
     if ((x == 0) | (x == 1)).all():
         return [Row(name, [*map(_share, groups @ x, totals)])]
-    order = np.argsort(x)
-    return [Row(name, [_quartiles(x[order], weights[order]) for weights in groups])]
+    return [Row(name, [_quartiles(x, weights) for weights in groups])]
 
 
 def _share(part: float, total: float) -> str:
     return f"{count(part)} ({percent(part / total)})" if total else "–"
 
 
-def _quartiles(ordered: Floats, weights: Floats) -> str:
+def _quartiles(values: Floats, weights: Floats) -> str:
     """The quartiles of the values, each repeated as often as its weight says."""
     if not weights.any():
         return "–"
-    reached = np.cumsum(weights)
-    targets = reached[-1] * np.array([0.25, 0.5, 0.75])
-    below, above = (
-        ordered[reached.searchsorted(targets, s)] for s in ("left", "right")
-    )
-    low, median, high = map(_measurement, (below + above) / 2)
+    low, median, high = map(_measurement, quantile(values, weights, [0.25, 0.5, 0.75]))
     return f"{median} ({low} to {high})"
 
 

@@ -74,14 +74,14 @@ def recalibrate(
     # Far from 0 the likelihood is flat, so an extreme link starts shrunken.
     a, b = (0.0, 1 / sd) if slope and abs(mean) + sd > 8 else (mean, 1.0)
     ga, gb, haa, hab, hbb = _derivatives(link, y, weights, mean, a, b)
-    reach, flat = 2.0, 1e-12 * weights.sum()  # less curvature than this is rounding
+    reach, rounding = 2.0, 1e-15 * weights.sum()
     for _ in range(500):
         if slope:
             variance = 1 / (hbb - hab * hab / haa)
             db = (gb - ga * hab / haa) * variance
             da = (ga - hab * db) / haa
         else:
-            variance, db, da = 1 / haa, 0.0, ga / (haa + flat)
+            variance, db, da = 1 / haa, 0.0, (abs(ga) > rounding) * ga / (haa + 1e-300)
         length = abs(da) + abs(db) * sd
         if length < 1e-5:
             a += da - mean

@@ -30,7 +30,7 @@ def test_json_and_pickle_keep_the_design():
     pickled = pickle.loads(pickle.dumps(TRAINING))
     for design in reloaded(TRAINING.design), pickled.design:
         assert_array_equal(replayed(design, HEART), TRAINING.sample.X)
-        assert_array_equal(design.response(HEART)[0], TRAINING.y)
+        assert_array_equal(design.response(HEART)[0], TRAINING.sample.y)
         assert design.offset_expression == "log(trestbps)"
         assert json.loads(json.dumps(encode(design))) == SAVED
 

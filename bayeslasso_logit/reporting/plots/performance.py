@@ -11,6 +11,7 @@ from ...validation.external import score
 from ...validation.kernels import recalibrate
 from ...validation.measures import Z, auc_interval
 from ...validation.ranking import ranks, tally
+from ...weighted_stats import quantile
 from ..numbers import counted
 from . import canvas
 from .canvas import DASHES, GREY, INK, PALE, Axes, Size
@@ -30,8 +31,7 @@ class _Risks(NamedTuple):
         return self.events + self.others
 
     def quantile(self, share: float) -> float:
-        below = self.patients.cumsum()
-        return float(risk_of(self.link[below.searchsorted(share * below[-1])]))
+        return float(risk_of(quantile(self.link, self.patients, share)))
 
     def grouped(self, count: int) -> tuple[Floats, Floats, Floats]:
         """Mean risk, observed share and size, in about `count` equal groups."""

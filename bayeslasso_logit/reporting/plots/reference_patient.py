@@ -11,6 +11,7 @@ from ...design import Term
 from ...errors import BlogitError
 from ...matrices import Floats, Indices
 from ...model import Model
+from ...weighted_stats import quantile
 
 FEW = 6  # a number with no more values than this is shown like a factor
 CELLS = 2_000_000  # a random part of larger data gives the typical values
@@ -64,7 +65,7 @@ class Profiles:
     def quantiles(self, variable: str, shares: Any) -> Floats:
         """Values of a measurement that patients have, at these shares of them."""
         values = self.observed(variable).to_numpy(float)
-        return _quantiles(values[:, None], self.sample.frequencies, shares)[:, 0]
+        return quantile(values, self.sample.weights, shares, between=False)
 
     def matrix(
         self, changes: Mapping[str, Any], columns: Indices
@@ -88,12 +89,12 @@ class Profiles:
             if dense
             else sample.X[rows][:, columns - 1]
         )
-        X = _quantiles(_dense(X), weights, [0.5]).repeat(n, axis=0)
+        X = quantile(_dense(X), weights, [0.5], between=False).repeat(n, axis=0)
         for variable, values in changes.items():
             X[:, columns == self.terms_of[variable][0].columns[0]] = np.c_[values]
         if offset is None:
             return X, None
-        return X, _quantiles(offset[rows, None], weights, [0.5]).repeat(n)
+        return X, quantile(offset[rows], weights, [0.5], between=False).repeat(n)
 
     @cached_property
     def _typical(self) -> dict[str, Any]:
@@ -101,7 +102,7 @@ class Profiles:
         rows = self._some_rows(self.training.frame.shape[1])
         frame, weights = self.training.frame.take(rows), self.sample.frequencies[rows]
         numbers = frame.select_dtypes("float")
-        medians = _quantiles(numbers.to_numpy(), weights, [0.5])[0]
+        medians = quantile(numbers.to_numpy(), weights, 0.5, between=False)
         typical = dict(zip(numbers, medians, strict=True))
         for name, values in frame.select_dtypes("category").items():
             commonest = np.bincount(values.cat.codes + 1, weights)[1:].argmax()
@@ -124,13 +125,3 @@ def shown(value: Any) -> str:
 def _dense(X: Any) -> Floats:
     dense: Floats = X if isinstance(X, np.ndarray) else X.toarray()
     return dense
-
-
-def _quantiles(X: Floats, weights: Floats, shares: Any) -> Floats:
-    """A row for each share, with the value of each column that reaches it."""
-    order = X.argsort(axis=0)
-    below = (weights[order] * ~np.isnan(np.take_along_axis(X, order, 0))).cumsum(axis=0)
-    targets = np.asarray(shares) * below[-1:].T
-    places = [c.searchsorted(t) for c, t in zip(below.T, targets, strict=True)]
-    rows = np.array(places, np.intp).reshape(X.shape[1], len(shares)).T
-    return np.take_along_axis(X, np.take_along_axis(order, rows, 0), 0)
