@@ -98,6 +98,7 @@ def fit_matrix(
     force: Iterable[str | int] = (),
     weights: Any = None,
     offset: Any = None,
+    groups: Any = None,
     event: Any = None,
     missing: str = "drop",
     lam: float | None = None,
@@ -118,9 +119,13 @@ def fit_matrix(
     y : array
         The outcome, with two distinct values.
     force : list of str or int
-        Names, or positions from 0, of columns that stay in, unpenalised.
+        Names, or positions from 0, of columns that stay in, unpenalised; or labels
+        from `groups`.
     offset : array, optional
         A known part of each row's log-odds.
+    groups : list, optional
+        A label for each column. Columns with one label form a term, which is selected
+        or forced in whole. Indicators that exclude each other are read as a factor.
 
     Examples
     --------
@@ -136,6 +141,7 @@ def fit_matrix(
     options = {
         "weights": weights,
         "offset": offset,
+        "groups": tuple(groups) if isinstance(groups, Iterator) else groups,
         "event": event,
         "missing": missing,
         "force": tuple(force) if isinstance(force, Iterator) else force,
@@ -176,12 +182,13 @@ def load(
 
 def _fit(training: Training, settings: Settings) -> BlogitResults:
     design = training.design
-    if training.forced or design.formula:
+    if (shapes := training.shapes) or training.forced or design.formula:
         settings = replace(
             settings,
             intercept=design.intercept,
             forced=training.forced,
             factors=tuple(term.columns for term in design.factors),
+            shapes=shapes,
         )
     try:
         solution = fit(training.data, settings)

@@ -66,7 +66,7 @@ class BlogitResults:
 
     @property
     def params_std(self) -> pd.Series:
-        """The coefficients on the standardised scale, where the prior lives."""
+        """The coefficients per unit of each standardised column: its SD, as a rule."""
         coef = self._model.solution.coef_std
         return coefficients.by_column(self._model, coef, "params_std")
 
@@ -90,7 +90,7 @@ class BlogitResults:
 
     @property
     def n_nonzero(self) -> int:
-        """N, the number of nonzero penalised weights."""
+        """N, the number of nonzero penalised coefficients."""
         return self._model.solution.n_nonzero
 
     @property

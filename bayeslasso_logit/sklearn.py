@@ -33,6 +33,8 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         As for `bayeslasso_logit.blogit`.
     force : list of str or int
         Names, or positions from 0, of features that stay in, unpenalised.
+    groups : list, optional
+        A label for each feature. Features with one label are selected together.
 
     Attributes
     ----------
@@ -68,6 +70,7 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         *,
         method: str = "smooth",
         force: Iterable[str | int] = (),
+        groups: Any = None,
         lam: float | None = None,
         sigma: float | None = None,
         standardize: bool = True,
@@ -76,6 +79,7 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.method = method
         self.force = force
+        self.groups = groups
         self.lam = lam
         self.sigma = sigma
         self.standardize = standardize
@@ -98,6 +102,7 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
             np.asarray(labels == classes[1]),
             method=self.method,
             force=self.force,
+            groups=self.groups,
             weights=None if sample_weight is None else _weights(sample_weight),
             lam=self.lam,
             sigma=self.sigma,

@@ -44,8 +44,16 @@ def simulate(
     return kind, X * 10 ** rng.uniform(-2, 2, p) + rng.standard_normal(p), y
 
 
+def unit(X: np.ndarray) -> np.ndarray:
+    """Each column's SD, but at most three times its SD after winsorising."""
+    tail, ordered = int(max(0.025 * len(X), 1)), np.sort(X, axis=0)
+    low, high = ordered[tail], ordered[-1 - tail]
+    capped = np.minimum(X.std(0), 3 * X.clip(low, high).std(0))
+    return np.where((high > low) & (len(X) >= 8), capped, X.std(0))
+
+
 def standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Unit-variance columns without constants and copies, and their places in X."""
+    """Columns in their units, without constants and copies, and their places in X."""
     kept = np.flatnonzero(np.ptp(X, axis=0) > 0)
     Z = (X[:, kept] - X[:, kept].mean(0)) / X[:, kept].std(0)
     leading = Z[np.argmax(np.abs(Z) > 1e-3, axis=0), np.arange(len(kept))]
@@ -54,7 +62,8 @@ def standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for j, column in enumerate(rounded.T):
         seen.setdefault(column.tobytes(), j)
     first = list(seen.values())
-    return Z[:, first], kept[first]
+    kept = kept[first]
+    return Z[:, first] * (X[:, kept].std(0) / unit(X[:, kept])), kept
 
 
 def breach(

@@ -75,7 +75,7 @@ def test_marker_selection(run):
     assert kept.index[3] not in v.EFFECTS and kept.iloc[3] > 0.5
     assert set(v.found) < set(v.short.selected) and len(v.short.selected) < 12
     assert v.scores.default.auc - v.scores.adaptive.auc < 0.04
-    assert v.scores.default.calibration_slope > 1.2
+    assert 0.8 < v.scores.default.calibration_slope < 1.2
     assert v.scores.adaptive.calibration_slope < 0.8
 
 

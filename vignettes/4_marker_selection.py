@@ -102,8 +102,8 @@ scores = pd.DataFrame({name: m.evaluate(future).estimate for name, m in models.i
 print(scores.round(2))
 
 # %%
-# Neither model's risks should be taken at face value. The default's calibration slope
-# is above 1, so its risks are too timid; the adaptive model's is well below 1, so its
+# The default's calibration slope is near 1: on wide data its log odds are stretched by
+# a factor that the summary gives. The adaptive model's slope is well below 1, so its
 # risks are too extreme. Prefer the default for prediction, and see :doc:`../limits`.
 
 plt.show()

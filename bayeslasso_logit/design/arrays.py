@@ -12,6 +12,7 @@ from scipy import sparse
 
 from ..errors import BlogitError, check_choice
 from ..sample import Sample
+from ..term_shapes import TermShape
 from .arithmetic import name_of
 from .frames import Table, as_labels, check_aligned, read, vector
 from .matrix_values import (
@@ -44,6 +45,7 @@ from .records import (
     Training,
     zero_rows,
 )
+from .shapes import group_shapes
 from .variables import as_numbers, occurring, settle, shown, tally
 
 
@@ -56,6 +58,7 @@ def from_arrays(
     event: Any = None,
     missing: str = "drop",
     force: Any = (),
+    groups: Any = None,
     clean: bool = False,
 ) -> Training:
     """The training of `fit_matrix`. A float64 X is not copied.
@@ -78,14 +81,17 @@ def from_arrays(
         offset = _offset(offset, n)
         clean = clean or bool(np.isnan(offset).any())
     nothing = isinstance(force, tuple) and not force
-    forced = () if nothing else _forced(force, names, width)
+    terms = {} if groups is None else _groups(groups, names, width)
+    forced = () if nothing else _forced(force, names, width, terms)
     outcome = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
     quick = not clean and event is None and missing != "impute"
     if quick and (binary := _binary(y, n)) is not None:
         if weights is not None:
             check_total(weights.sum())
         labels = (True, False) if y.dtype.kind == "b" else (1, 0)
-        design = ArrayDesign(outcome, *labels, (), {}, width, names, offset is not None)
+        design = ArrayDesign(
+            outcome, *labels, (), {}, width, names, offset is not None, terms
+        )
         arrays = X, binary, weights, offset
         attrition = Attrition(n, weighted=weights is not None)
         return ArrayTraining(
@@ -127,7 +133,15 @@ def from_arrays(
         if imputed:
             unfilled, X = X, filled_in(X, list(medians.values()))
     design = ArrayDesign(
-        outcome, event, non_event, tuple(notes), fills, width, names, offset is not None
+        outcome,
+        event,
+        non_event,
+        tuple(notes),
+        fills,
+        width,
+        names,
+        offset is not None,
+        terms,
     )
     attrition = exclusions.attrition(weights is not None, imputed, fills)
     arrays = X, indicator(outcome, classes, non_event, event), weights, offset
@@ -152,6 +166,7 @@ class ArrayDesign(Design):
     width: int
     names: tuple[str, ...] | None
     has_offset: bool
+    groups: Mapping[str, tuple[int, ...]]  # the columns of each label in `groups=`
     formula = None
     intercept = True
 
@@ -170,10 +185,14 @@ class ArrayDesign(Design):
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        return tuple(
-            Term(self.columns[j], (j,), (name,), (self.columns[j],), None, "numeric")
-            for j, name in enumerate(self.variables, 1)
-        )
+        groups = self.groups or {self.columns[j]: (j,) for j in range(1, self.size)}
+        terms = []
+        for name, columns in groups.items():
+            labels = tuple([self.columns[j] for j in columns])
+            variables = tuple([self.variables[j - 1] for j in columns])
+            kind: Any = "group" if columns[1:] else "numeric"
+            terms.append(Term(name, columns, variables, labels, None, kind))
+        return tuple(terms)
 
     @property
     def offset_expression(self) -> str | None:
@@ -256,6 +275,11 @@ class ArrayTraining(Training):
     unfilled: Any
 
     @property
+    def shapes(self) -> tuple[TermShape, ...]:
+        groups = self.design.groups
+        return group_shapes(self.sample.X, [*groups.values()]) if groups else ()
+
+    @property
     def index(self) -> pd.Index:
         return (
             pd.RangeIndex(self.attrition.given) if self.labels is None else self.labels
@@ -317,10 +341,50 @@ def _offset(values: Any, n: int) -> Floats:
     return np.ascontiguousarray(offset)
 
 
-def _forced(force: Any, names: tuple[str, ...] | None, width: int) -> tuple[int, ...]:
-    columns = set()
+def _groups(
+    labels: Any, names: tuple[str, ...] | None, width: int
+) -> dict[str, tuple[int, ...]]:
+    """The columns of each label. A mapping or a Series goes by the columns' names."""
+    if isinstance(labels, pd.Series) and labels.index.inferred_type == "string":
+        labels = labels.to_dict()
+    if isinstance(labels, Mapping):
+        if unknown := [name for name in labels if name not in _names(names, width)]:
+            raise BlogitError(f"groups= names {shown(unknown)}, which X does not have.")
+        labels = [labels.get(name, name) for name in _names(names, width)]
+    flat = np.iterable(labels) and not isinstance(labels, str | set)
+    labels = (
+        (labels.tolist() if hasattr(labels, "tolist") else [*labels]) if flat else []
+    )
+    if len(labels) != width or not all(map(pd.api.types.is_scalar, labels)):
+        raise BlogitError(
+            f"groups= must have one label for each of the {width:,} columns of X, "
+            "such as ['age', 'site', 'site']. Columns with one label form a term."
+        )
+    groups: dict[Any, list[int]] = {}
+    for column, label in enumerate(labels, 1):
+        if not isinstance(label, str | int) and pd.isna(label):
+            raise BlogitError(
+                f"groups= has no label for {_names(names, width)[column - 1]!r}. Give "
+                "a column that stands alone a label of its own."
+            )
+        groups.setdefault(label, []).append(column)
+    named = {str(label): tuple(columns) for label, columns in groups.items()}
+    if len(named) < len(groups):
+        raise BlogitError("groups= has labels that differ only in type, as 1 and '1'.")
+    return named
+
+
+def _forced(
+    force: Any, names: tuple[str, ...] | None, width: int,
+    groups: Mapping[str, tuple[int, ...]],
+) -> tuple[int, ...]:  # fmt: skip
+    """The columns that `force` names, and all others of their groups."""
+    columns: set[int] = set()
     places: dict[str, int] = {}
     for item in as_list(force):
+        if isinstance(item, str) and item in groups:
+            columns.update(groups[item])
+            continue
         if isinstance(item, str) and not places:
             places = {name: j for j, name in enumerate(_names(names, width))}
         place = places.get(item) if isinstance(item, str) else item
@@ -331,4 +395,5 @@ def _forced(force: Any, names: tuple[str, ...] | None, width: int) -> tuple[int,
                 f"from 0 to {width - 1}, or names among {shown(_names(names, width))}."
             )
         columns.add(int(place) + 1)  # type: ignore[arg-type]
-    return tuple(sorted(columns))
+    whole_groups = [g for g in groups.values() if not columns.isdisjoint(g)]
+    return tuple(sorted(columns.union(*whole_groups)))

@@ -38,6 +38,24 @@ class Basis:
             columns.append(column)
         return columns
 
+    def line(self, skip: int = 0) -> Floats | None:
+        """The coefficients on the columns from `skip` that give x plus a constant."""
+        coef, span = self.coef[skip:, 1:], float(np.ptp(self.knots))
+        if not coef.size:
+            return None
+        if not span:  # a polynomial: the range in which its powers are of like size
+            first, last = np.abs(coef[:, [0, -1]]).max(axis=(0, 2))
+            span = (first / last) ** (1 / max(coef.shape[1] - 1, 1))
+        tail = span / len(self.knots)
+        widths = np.concatenate([[tail], np.diff(self.knots), [tail]])
+        sizes = widths ** np.arange(1, coef.shape[1] + 1)[:, None]
+        A = (coef * sizes).reshape(len(coef), -1)
+        norms = np.abs(A).max(axis=1) + 1e-300
+        wanted = np.append(widths, np.zeros(A.shape[1] - widths.size))
+        found = np.linalg.lstsq(A.T / norms, wanted, rcond=1e-13)[0]
+        found = np.where(np.abs(found) > 1e-10 * span, found, 0) / norms
+        return found if np.abs(found @ A - wanted).max() < 1e-8 * span else None
+
     def jumps(self, column: int) -> Iterator[tuple[float, int, float]]:
         """Each knot and power at which a column changes, and by how much."""
         coef = self.coef[column]

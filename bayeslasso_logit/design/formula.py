@@ -27,7 +27,9 @@ from .expressions import (
 )
 from .limits import check_size
 from .spelling import blank
+from .transforms import BASES
 from .translation import Names
+from .variables import quoted
 
 Product: TypeAlias = tuple[Source, ...]  # the factors of one term
 
@@ -35,6 +37,7 @@ NAME = r"`[^`]+`|[\w.]+"
 TOKEN = re.compile(rf"\s*(?:(?P<name>(?:\w+::)?(?:{NAME}))|%in%|\*\*|\S)")
 TRAILER = re.compile(r"\s*\(|\[|\.[\w.]+")
 TEST = re.compile(r"[<>!&]|==|%%|%/%|%in%\s*[\[c]\W")
+CURVED_DOT = re.compile(r"((?:\w+::)?(\w+)\(\s*)\.(\s*(?:,.*)?\))", re.S)
 OPERATORS = DefaultOperatorResolver()
 # To R, a %in% b is a:b and binds tighter than *. To formulaic it is b + b:a.
 (_NESTING,), (_INTERACTION,) = (OPERATORS.operator_table[v] for v in ("in", ":"))
@@ -52,6 +55,7 @@ class Formula:
     intercept: bool
     dotted: frozenset[str]
     spellings: dict[Source, str]
+    curved: frozenset[str]  # the columns that got a curve from rcs(.) or its like
 
     def name(self, factor: Source) -> str:
         """A factor as the formula spells it."""
@@ -60,8 +64,14 @@ class Formula:
         return self.spellings.get(factor, factor.code)
 
 
-def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Formula:
-    """Read a formula. `.` leaves out the `reserved` columns."""
+def parse(
+    text: Any, names: Names, rows: int, reserved: Collection[str],
+    continuous: Callable[[list[str]], Collection[str]],
+) -> Formula:  # fmt: skip
+    """Read a formula. `.` leaves out the `reserved` columns.
+
+    `continuous` picks those columns to which rcs(.) gives a curve.
+    """
     sides = _outside(blank(text)).split("~", 1) if isinstance(text, str) else []
     left, right = "", ""
     if len(sides) == 2:
@@ -76,7 +86,7 @@ def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Form
             f"{left} is not one outcome. For counts of events and non-events write "
             f"cbind({', '.join(counts)}), and for a sum, I({left})."
         )
-    algebra = _Algebra(names, rows)
+    algebra = _Algebra(names, rows, continuous)
     response = algebra.source(
         f"I({left[1:-1]})" if left[0] + left[-1] == "{}" else left
     )
@@ -114,12 +124,15 @@ def parse(text: Any, names: Names, rows: int, reserved: Collection[str]) -> Form
         algebra.intercept,
         dotted,
         algebra.spellings,
+        frozenset(algebra.curved),
     )
 
 
-def parse_terms(text: str, names: Names, dot: Iterable[str]) -> list[Product]:
-    """The terms of the right side of a formula."""
-    return _Algebra(names, 0, list(dot)).products(_summands(_parsed(text)))
+def parse_terms(text: str, names: Names, formula: Formula) -> list[Product]:
+    """The terms of a right side, whose dot means what it did in `formula`."""
+    dot = [*formula.dotted, *formula.curved]
+    algebra = _Algebra(names, 0, formula.curved.intersection, dot)
+    return algebra.products(_summands(_parsed(text)))
 
 
 def _total(offsets: Collection[Source]) -> Source | None:
@@ -233,11 +246,14 @@ class _Algebra:
 
     names: Names
     rows: int
+    continuous: Callable[[list[str]], Collection[str]]
     dot: list[str] = field(default_factory=list)
     intercept: bool = True
     named: set[str] = field(default_factory=set)
     spellings: dict[Source, str] = field(default_factory=dict)
     expressions: dict[str, Source] = field(default_factory=dict)
+    curved: set[str] = field(default_factory=set)
+    curves: dict[Any, Any] = field(default_factory=dict)  # so that `- x` removes x's
 
     def products(self, summands: list[tuple[int, Any]]) -> list[Product]:
         return list(self.sum(summands, self.keyed_products).values())
@@ -284,6 +300,7 @@ class _Algebra:
             else:
                 for key in expand(tree):
                     terms.pop(key, None)
+                    terms.pop(self.curves.get((type(key), key)), None)
         return terms
 
     def expand(self, tree: Any) -> OrderedSet:
@@ -294,12 +311,12 @@ class _Algebra:
             )
         if not symbol and tree.token == ".":
             return OrderedSet([Term([Factor(name)]) for name in self.dot])
+        if not symbol and (call := CURVED_DOT.fullmatch(tree.token)):
+            return self.curved_dot(*call.groups())
         if not symbol:
             source = self.source(tree.token)
             self.named.update(variables_of(source))
-            if not isinstance(source, str):  # no column's tidy name starts with a space
-                self.expressions[f" {source.code}"], source = source, f" {source.code}"
-            return OrderedSet([Term([Factor(source)])])
+            return OrderedSet([self.term(source)])
         power = getattr(tree.args[-1], "token", "") if tree.args else ""
         if symbol in ("^", "**") and power.isdecimal() and int(power):
             return self.power(tree.args[0], int(power))
@@ -309,6 +326,27 @@ class _Algebra:
             f"The formula cannot use {symbol} in this way. Join terms with + : * or /, "
             "and put arithmetic inside I(), as in I(x^0.5)."
         )
+
+    def term(self, source: Source) -> Term:
+        if not isinstance(source, str):  # no column's tidy name starts with a space
+            self.expressions[f" {source.code}"], source = source, f" {source.code}"
+        return Term([Factor(source)])
+
+    def curved_dot(self, opening: str, function: str, closing: str) -> OrderedSet:
+        """rcs(.): the call on each continuous column, and the others as they are."""
+        if function not in BASES:
+            raise BlogitError(
+                f"{function}(.) is not known. Only a spline or a polynomial can take "
+                "the dot, as in rcs(.). Name each column."
+            )
+        self.curved.update(self.continuous(self.dot))
+        terms = {name: self.term(name) for name in self.dot}
+        for name in filter(self.curved.__contains__, self.dot):
+            source = self.source(opening + quoted(name) + closing)
+            self.curves[str, name] = source
+            self.curves[Term, terms[name]] = self.term(source)
+            terms[name] = self.term(source)
+        return OrderedSet(terms.values())
 
     def chain(self, tree: ASTNode) -> OrderedSet:
         """a:b:c or a*b*c, sized as a whole: each step of the way may double it."""

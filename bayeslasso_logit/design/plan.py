@@ -5,11 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..errors import BlogitError, listing
 from .categories import CATEGORIES
@@ -36,8 +37,9 @@ from .records import Level
 from .replay import FormulaDesign
 from .terms import Block, Factor
 from .translation import Names
-from .variables import NUMERIC, Role, Survey, occurring, settle, shown
+from .variables import NUMERIC, Role, Survey, occurring, settle, shown, survey
 
+FEWEST_CURVED = 10  # distinct values. A score with fewer stays a straight line
 TAKES_TEXT = re.compile(r"str_\w+\(|call\('(pd|pandas)\.to_(datetime|numeric)'")
 
 
@@ -229,7 +231,7 @@ class Plan:
         if request == "Intercept" and design.intercept:  # it is never penalised
             return []
         try:
-            return parse_terms(request, self.names, self.formula.dotted)
+            return parse_terms(request, self.names, self.formula)
         except BlogitError as error:
             names = [term.name for term in design.terms]
             if request not in names:
@@ -246,7 +248,9 @@ def make_plan(
     column = tidy(weights) if isinstance(weights, str) else None
     if column is not None and column not in table.keys:
         raise BlogitError(f"weights={weights!r}: {unknown_column(column, table.keys)}")
-    formula = parse(text, names, table.n, [column] if column else [])
+    formula = parse(
+        text, names, table.n, [column] if column else [], partial(_continuous, table)
+    )
     roles: dict[str, Role] = {}
     computed: set[str] = set()
     for source in _sources(formula, column):
@@ -260,6 +264,32 @@ def make_plan(
             if role == "exact" or roles.get(name, "text") == "text":
                 roles[name] = role
     return Plan(formula, names, roles, computed, column)
+
+
+def _continuous(table: Table, names: list[str]) -> list[str]:
+    """The columns that `.` would read as measurements with many distinct values."""
+    if table.n == 0:
+        raise BlogitError(
+            "A curve for each continuous column needs the rows in memory. Name the "
+            "columns and their knots, as in rcs(age, c(40, 55, 70))."
+        )
+    columns = table.read(names, ())
+    surveys = survey(columns, dict.fromkeys(names, "dot"))
+    found = []
+    for name, column in columns.items():
+        if name in surveys:
+            try:
+                variable = settle(name, surveys[name], "dot")[0]
+            except (
+                BlogitError
+            ):  # raised later, unless the formula leaves the column out
+                continue
+            if variable is None or variable.levels is not None or variable.raw:
+                continue
+            column = variable.conform(name, column)
+        if len(pd.Series(column).dropna().unique()) >= FEWEST_CURVED:
+            found.append(name)
+    return found
 
 
 def _sources(formula: Formula, weights: str | None) -> Sequence[Source]:

@@ -1,5 +1,6 @@
 """What the rest of the package sees of a design, however it was made."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +15,7 @@ from ..sample import Data, Sample
 from ..sample import Floats as Floats
 from ..sample import Indices as Indices
 from ..sample import Mask as Mask
+from ..term_shapes import TermShape
 
 Level: TypeAlias = str | int | float
 Numbers: TypeAlias = Sequence[int] | Indices
@@ -32,7 +34,7 @@ class Term:
     variables: tuple[str, ...]
     labels: tuple[str, ...]
     reference: Level | None
-    kind: Literal["numeric", "factor", "basis", "interaction"]
+    kind: Literal["numeric", "factor", "basis", "interaction", "group"]
 
 
 class Rows(NamedTuple):
@@ -97,9 +99,24 @@ class Design:
         return []
 
     @property
+    def shapes(self) -> tuple[TermShape, ...]:
+        """The terms of a formula that are more than one plain column."""
+        return ()
+
+    @property
     def offset_expression(self) -> str | None:
         """The offset as arithmetic on the variables, if the model has one."""
         raise NotImplementedError
+
+    def form(self, term: Term, coef: Floats) -> str:
+        """What the coefficients make of a spline: "nothing", "line" or "curve"."""
+        own = coef[list(term.columns)]
+        place = bisect_left(self.shapes, term.columns[0], key=lambda s: s.columns[0])
+        line = self.shapes[place].line if own.size > 1 else own
+        if line is None or not own.any():
+            return "curve" if own.any() else "nothing"
+        along = line * (own @ line / (line @ line))
+        return "line" if np.allclose(own, along, rtol=1e-9, atol=0) else "curve"
 
     def matrix(self, new: Any, columns: Numbers) -> Rows:
         """A column of X for each number given, reading only the variables needed.
@@ -175,6 +192,11 @@ class Training:
         """The arrays, where they are in memory."""
         assert isinstance(self.data, Sample)
         return self.data
+
+    @property
+    def shapes(self) -> tuple[TermShape, ...]:
+        """The terms that are more than one plain column."""
+        return self.design.shapes
 
     @property
     def rows(self) -> Indices:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..term_shapes import TermShape
 from . import terms
 from .arithmetic import Writer
 from .evaluation import Scope, deciders
@@ -27,6 +28,7 @@ from .records import (
     Term,
     zero_rows,
 )
+from .shapes import formula_shapes
 from .terms import Block
 from .variables import Variable
 
@@ -72,6 +74,10 @@ class FormulaDesign(Design):
         pairs = zip(self.blocks, self.starts, strict=False)
         found = (terms.term(block, start) for block, start in pairs if block[0].levels)
         return [term for term in found if term.reference is not None]
+
+    @cached_property
+    def shapes(self) -> tuple[TermShape, ...]:
+        return formula_shapes(self.blocks, self.starts, self.intercept)
 
     @property
     def offset_expression(self) -> str | None:

@@ -96,7 +96,8 @@ def separation(
     # Directions, in data units, along which the likelihood never falls.
     directions = [signs, *(np.append(t, np.zeros(used.size - 1)) for t in thresholds)]
 
-    references = _numbers((counts[:, 0] == 0) != (counts[:, 1] == 0))
+    pure = _numbers((counts[:, 0] == 0) != (counts[:, 1] == 0))
+    references = tuple(place for place in pure if used[list(factors[place])].any())
     for place in references:
         direction = np.zeros(used.size)
         direction[list(factors[place])] = sign = 1 if counts[place, 0] else -1

@@ -1,10 +1,9 @@
-"""Figueiredo's prior: L + Σ log|wⱼ|, a lasso in which each weight has λⱼ = 1/|wⱼ|."""
-
-from dataclasses import replace
+"""Figueiredo's prior: L + Σ d·log r, a lasso in which each part has λ = 1/r."""
 
 import numpy as np
 
-from ..matrices import Floats, likelihood_of
+from ..matrices import Floats
+from ..matrices.recoding import Rescaled
 from ..runtime import steps
 from ..solvers import newton
 from ..solvers.problem import Estimate, Point, Problem
@@ -12,29 +11,29 @@ from . import smooth
 from .unpenalised import unpenalised
 
 NEAR = 0.05  # the share by which a Newton step may change a weight
+MOST_ACTIVE = 2000  # weights, past which that step costs more than it saves
 
 
 def solve(problem: Problem, base: Point, start: Point) -> Estimate:
-    """Reweight from the default fit until gⱼ + 1/wⱼ = 0 for each nonzero weight.
+    """Reweight from the default fit until g + w/r² = 0 for each nonzero part.
 
-    A weight that reaches zero has λⱼ = ∞, and stays there. The λ of each step is N/R,
-    the harmonic mean of the λⱼ.
+    A part that reaches zero has λ = ∞, and stays there. The λ of each step is Σd/R,
+    the harmonic mean of the parts' own.
     """
     default = smooth.solve(problem, base, start)
     if not (default.converged and default.history[-1].n_nonzero):
         return default
-    w, history = default.point.w, default.history[:-1]
+    w, history, parts = default.point.w, default.history[:-1], problem.parts
     for _ in steps("Reweighting"):
-        active = problem.penalised & (w != 0)
+        r = parts.rms(w)
+        active = problem.penalised & (r > 0)
         if not np.count_nonzero(active):
             empty = unpenalised(problem, problem.free, base)
             return empty._replace(history=[*history, empty.history[-1]])
-        size = np.where(active, np.abs(w), 1.0)
-        scaling = replace(problem.scaling, scale=problem.scaling.scale / size)
-        # On these columns each weight is ±1, and so is its λⱼ: a plain lasso.
+        size = np.where(active, r, 1.0)
+        # In these units each part has r = 1 and λ = 1: a plain lasso.
         lasso = problem._replace(
-            scaling=scaling,
-            likelihood=likelihood_of(problem.data, scaling),
+            likelihood=Rescaled(problem.likelihood, size),
             penalised=active,
             unit=1.0,
             slack=problem.slack * size,
@@ -43,7 +42,7 @@ def solve(problem: Problem, base: Point, start: Point) -> Estimate:
         )
         here = lasso.at(w / size)
         point = Point(w, here.loss, here.gradient / size)
-        lam = np.count_nonzero(active) / float(size[active].sum())
+        lam = float(active[parts.leaders] @ parts.sizes) / parts.norm(w * active)
         violation = lasso.check_kkt(here, 1.0).violation
         history.append(problem.check_kkt(point, lam)._replace(violation=violation))
         converged = violation <= problem.tol
@@ -63,7 +62,12 @@ def _shortcut(lasso: Problem, here: Point) -> Floats | None:
     """
     columns = (lasso.free | lasso.penalised).nonzero()[0]
     penalised = lasso.penalised[columns]
+    if columns.size > MOST_ACTIVE:
+        return None
     hessian = lasso.likelihood.hessian(columns) - np.diag(1.0 * penalised)
+    if lasso.parts.grouped:  # the Hessian of d·log r is I − 2uu′ where r = 1
+        bend = lasso.parts.bend(here.w, columns[penalised])
+        hessian[np.ix_(penalised, penalised)] += 2 * bend
     try:
         np.linalg.cholesky(hessian)
         step = np.linalg.solve(

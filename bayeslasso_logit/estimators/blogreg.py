@@ -48,7 +48,15 @@ def solve(problem: Problem, base: Point, _start: Point) -> Estimate:
         w, loss, gradient = point
         nonzero = problem.penalised & (w != 0)
         n_hat, count, l1_norm, inside = kernels.check_kkt(
-            w, gradient, problem.free, nonzero, problem.slack, 1.0, lam, problem.sigma
+            w,
+            gradient,
+            problem.free,
+            nonzero,
+            problem.slack,
+            *problem.parts[1:],
+            1.0,
+            lam,
+            problem.sigma,
         )
         pull = (np.abs(gradient) - problem.slack) * (problem.penalised ^ nonzero)
         best = int(pull.argmax())

@@ -1,84 +1,166 @@
 """The one array-level fit: standardise, run an estimator, and return to data units."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import BlogitError
-from ..matrices import Data, Floats, Scaling, likelihood_of, measure
-from ..solvers.problem import Problem, criterion
+from ..matrices import Columns, Data, Mask, Parts, Scaling, likelihood_of, measure
+from ..matrices.recoding import Recoded
+from ..matrices.term_bases import recode
+from ..solvers import Estimate, Point, Problem
+from ..solvers.problem import criterion
+from ..term_shapes import TermShape
 from .records import Settings, Solution
-from .unpenalised import null_model, unpenalised
+from .stretch import stretched
+from .unpenalised import forced_model, null_model
 
 
 def fit(data: Data, settings: Settings, start: Solution | None = None) -> Solution:
     """Fit the data. A `start` from similar data saves steps and changes no result."""
-    scaling, spread = measure(
-        data, settings.intercept, settings.standardize, settings.forced
+    method = settings.estimator
+    repaired = not method.published and settings.lam != 0
+    shapes = settings.shapes if repaired else ()
+    scaling, columns = measure(
+        data,
+        settings.intercept,
+        settings.standardize,
+        robust=not method.published,
+        forced=settings.forced,
+        exempt=np.concatenate([s.columns for s in shapes]) if shapes else (),
     )
-    problem = _problem(data, settings, scaling, spread)
-    null = base = null_model(problem)
+    problem = _problem(data, settings, scaling, columns, shapes)
+    null = point = base = null_model(problem)
     if settings.forced:
-        base = unpenalised(problem, problem.free, null).point
-    point, method = base, settings.estimator
-    warm = start is not None and start.n_nonzero and settings.lam != math.inf
-    if start is not None and warm and not method.published:
-        usable = problem.free | problem.penalised
-        point = problem.at(scaling.to_standard_units(start.coef * usable))
+        problem, base = forced_model(problem, null, shapes if repaired else None)
+        point = base
+    if start is not None and start.n_nonzero and repaired and settings.lam != math.inf:
+        point = _warm(problem, start)
     estimate = method.solve(problem, base, point)
-    last = estimate.history[-1]
+    point, last, stretch = estimate.point, estimate.history[-1], 1.0
+    if _is_timid(problem, settings, estimate):
+        w, stretch = stretched(problem, problem.at(point.w), last.lam)
+        point = problem.at(w)
+    coef_std = problem.coefficients(point.w)
+    free, penalised, scaling = _roles(problem, shapes)
+    loss = point.loss - problem.prior_loss(point.w)
+    lasso_loss = last.loss - problem.prior_loss(estimate.point.w)
     return Solution(
         settings=settings,
         scaling=scaling,
-        coef=scaling.to_data_units(estimate.point.w),
-        coef_std=estimate.point.w,
-        free=problem.free,
-        penalised=problem.penalised,
+        coef=scaling.to_data_units(coef_std),
+        coef_std=coef_std,
+        free=free,
+        penalised=penalised,
         lam=last.lam if settings.lam is None else settings.lam,
         sigma=problem.sigma,
         n_hat=last.n_hat,
-        n_nonzero=last.n_nonzero,
+        n_nonzero=int(np.count_nonzero(coef_std[penalised])),
         l1_norm=last.l1_norm,
-        loss=last.loss,
+        loss=loss,
         null_loss=null.loss,
-        criterion=criterion(last.loss, last.n_hat, last.l1_norm),
+        criterion=criterion(lasso_loss, last.n_hat, last.l1_norm),
         converged=estimate.converged,
         n_iter=estimate.moves or len(estimate.history) - 1,
         history=tuple(estimate.history),
         notes=estimate.notes,
+        by_term=bool(shapes),
+        by_criterion=estimate.by_criterion,
+        stretch=stretch,
+        extremes=_extremes(problem, estimate.point) if method.own_scales else (0, 0),
+        gross=problem.gross,
+        weak=() if problem.weak is None else tuple(problem.weak.nonzero()[0].tolist()),
+        weights=estimate.point.w,
+        recoding=problem.recoding,
+        gap=problem.gap,
     )
 
 
 def _problem(
-    data: Data, settings: Settings, scaling: Scaling, spread: Floats
-) -> Problem:
+    data: Data, settings: Settings, scaling: Scaling, columns: Columns,
+    shapes: tuple[TermShape, ...],
+) -> Problem:  # fmt: skip
     nobs, events = scaling.nobs, scaling.events
     if not 0 < events < nobs * (1 - 1e-14):
         kind = "an event" if events else "a non-event"
         raise BlogitError(f"Every row is {kind}. A fit needs both outcomes.")
-    usable = ~scaling.constant
-    usable[0] = settings.intercept
+    usable, free = ~scaling.constant, np.zeros(scaling.constant.size, bool)
+    usable[0] = free[0] = settings.intercept
     if scaling.copies:
         usable[list(scaling.copies)] = False
-    penalised = usable.copy()
-    for column in (0, *settings.forced):
-        penalised[column] = False
-    unit = 1.0
+    for column in settings.forced:
+        free[column] = True
+    likelihood, spread, gap = likelihood_of(data, scaling), columns.spread, columns.gap
+    recoding = None
+    if shapes:
+        recoding = recode(data, likelihood, scaling, columns, shapes, usable, free)
+        likelihood = Recoded(likelihood, recoding, spread)
+        usable, spread, gap = recoding.usable, recoding.spread, recoding.gap
+    free &= usable
+    penalised, unit = usable ^ free, 1.0
     if not settings.standardize and penalised.any():
         unit = math.sqrt(np.mean(spread[penalised] ** 2))
     information = events * (1 - events / nobs)
     return Problem(
         data=data,
         scaling=scaling,
-        likelihood=likelihood_of(data, scaling),
-        free=usable ^ penalised,
+        likelihood=likelihood,
+        recoding=recoding,
+        parts=recoding.parts if recoding else Parts.single(free.size),
+        free=free,
         penalised=penalised,
         information=information,
         sigma=settings.sigma or 0.1 / math.sqrt(information) / unit,
         unit=unit,
         slack=1e-13 * nobs * spread,
+        gap=gap,
+        gross=columns.gross + (recoding.gross if recoding else ()),
         tol=settings.tol,
         max_iter=settings.max_iter,
         lam=settings.lam,
         factors=settings.factors,
     )
+
+
+def _warm(problem: Problem, start: Solution) -> Point:
+    """The point nearest to another fit. Its bases and units differ only a little."""
+    assert start.weights is not None
+    w, plain = start.weights.copy(), start.scaling
+    if problem.recoding is None:
+        w = problem.scaling.to_standard_units(plain.to_data_units(w))
+    return problem.at(w * (problem.free | problem.penalised))
+
+
+def _extremes(problem: Problem, point: Point) -> tuple[float, float]:
+    r = problem.parts.rms(point.w)[problem.penalised & (point.w != 0)]
+    return (float(r.min()), float(r.max())) if r.size else (0.0, 0.0)
+
+
+def _is_timid(problem: Problem, settings: Settings, estimate: Estimate) -> bool:
+    """Whether λ was a root, with at least as many penalised columns as patients."""
+    return bool(
+        problem.penalised.size > problem.scaling.nobs
+        and settings.estimator.stretches
+        and settings.lam is None
+        and estimate.converged
+        and estimate.history[-1].n_nonzero > 0
+        and np.count_nonzero(problem.penalised) >= problem.scaling.nobs * (1 - 1e-12)
+    )
+
+
+def _roles(
+    problem: Problem, shapes: tuple[TermShape, ...]
+) -> tuple[Mask, Mask, Scaling]:
+    """The free and penalised columns: a term's are all in, if any of its weights is."""
+    free, penalised, scaling = problem.free, problem.penalised, problem.scaling
+    if problem.recoding is None or np.count_nonzero(~(free | penalised)[1:]) == 0:
+        return free, penalised, scaling
+    free, penalised = free.copy(), penalised.copy()
+    for shape in shapes:
+        for role in free, penalised:
+            role[shape.columns] = role[shape.columns].any()
+    used, copies = free | penalised, scaling.copies | problem.recoding.copies
+    copies = {copy: kept for copy, kept in sorted(copies.items()) if not used[copy]}
+    constant = scaling.constant & ~used
+    return free, penalised, replace(scaling, constant=constant, copies=copies)

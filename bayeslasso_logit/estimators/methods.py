@@ -19,8 +19,9 @@ class Method(NamedTuple):
     solve: Callable[[Problem, Point, Point], Estimate]
     title: str
     prose: str
-    published: bool = False  # kept to the letter, so it takes no start but its own
+    published: bool = False  # kept to the letter: by column, and with no repair
     takes_lam: bool = False
+    stretches: bool = False  # it is timid on wide data
     on_path: bool = False  # its estimate is the lasso's at some λ
     hard_count: bool = False  # its prior counts N, not N̂
     own_scales: bool = False  # each weight has a λ of its own
@@ -35,6 +36,7 @@ METHODS = {
         "smoothed number of nonzero coefficients (Vetrov, Kropotov and Kurchin; "
         "σ = {sigma}) divided by the sum of their absolute values.",
         takes_lam=True,
+        stretches=True,
         on_path=True,
     ),
     "orthant": Method(

@@ -7,7 +7,9 @@ from numbers import Integral, Real
 from ..diagnostics import Fitted
 from ..errors import BlogitError, check_choice
 from ..matrices import Floats, Mask, Scaling
+from ..matrices.recoding import Recoding
 from ..solvers import Step
+from ..term_shapes import TermShape
 from .methods import DEFAULT, METHODS, Method
 
 
@@ -24,6 +26,7 @@ class Settings:
     intercept: bool = True
     forced: tuple[int, ...] = ()
     factors: tuple[tuple[int, ...], ...] = ()  # the columns of each with a reference
+    shapes: tuple[TermShape, ...] = ()
 
     @property
     def estimator(self) -> Method:
@@ -78,7 +81,7 @@ class Solution:
     settings: Settings
     scaling: Scaling
     coef: Floats  # in the data's units
-    coef_std: Floats  # on the prior's scale
+    coef_std: Floats  # on the standardised columns
     free: Mask  # the intercept and forced-in columns
     penalised: Mask
     lam: float  # infinite when the data support no predictor
@@ -93,6 +96,16 @@ class Solution:
     n_iter: int
     history: tuple[Step, ...]
     notes: tuple[str, ...] = ()  # sentences from the solver for the summary
+    by_term: bool = False  # some parts are not single columns
+    by_criterion: bool = False  # λ minimises L + N̂, as there was no root
+    stretch: float = 1.0  # c. λ, N̂, R and the criterion are from before it
+    extremes: tuple[float, float] = (0.0, 0.0)  # the least and most r of a chosen part
+    gross: tuple[int, ...] = ()  # columns whose SD is set by a few rows
+    weak: tuple[int, ...] = ()  # forced-in columns that were given a weak prior
+    # The rest serves refits and the posterior, and is not saved.
+    weights: Floats | None = None  # the lasso's, on the parts' bases
+    recoding: Recoding | None = None
+    gap: Floats | None = None  # the log odds ratio that a weight of 1 stands for
 
     @property
     def prior_kind(self) -> str:
@@ -104,11 +117,14 @@ class Solution:
             return "fixed"
         if self.n_nonzero == 0:
             return "empty"
+        if self.by_criterion:
+            return "fixed"
         return "adaptive" if settings.estimator.own_scales else "integrated"
 
     @property
     def fitted(self) -> Fitted:
         """What the diagnostics need."""
         used = self.free | self.penalised
-        flat = used if self.settings.lam == 0 else self.free
+        flat = used if self.settings.lam == 0 else self.free.copy()
+        flat[list(self.weak)] = False
         return Fitted(self.scaling, used, flat, self.coef_std)

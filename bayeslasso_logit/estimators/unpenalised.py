@@ -1,13 +1,18 @@
 """Maximum likelihood on the free columns, and the check that it exists."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..diagnostics import Fitted, Separated, separation
 from ..matrices import Mask
+from ..matrices.recoding import Ridged
 from ..solvers import newton
 from ..solvers.problem import Estimate, Point, Problem
+from ..term_shapes import TermShape
+
+WEAK_SD = 2.5  # of a log odds ratio: 95% of its mass is between 1/134 and 134
 
 
 def null_model(problem: Problem) -> Point:
@@ -22,6 +27,36 @@ def null_model(problem: Problem) -> Point:
     return unpenalised(problem, np.arange(w.size) == 0, point).point
 
 
+def forced_model(
+    problem: Problem, null: Point, shapes: Sequence[TermShape] | None
+) -> tuple[Problem, Point]:
+    """The fit of the free columns, and the problem with any weak prior that it needs.
+
+    A term that separates the outcome gets that prior, unless there are no `shapes`.
+    """
+    plain, weak = problem.likelihood, np.zeros(problem.free.size, bool)
+    while True:
+        try:
+            return problem, unpenalised(problem, problem.free, null).point
+        except Separated as error:
+            if shapes is None:
+                raise
+            found = error.separation
+        blamed = np.zeros_like(weak)
+        blamed[[*found.columns, *found.together]] = True
+        blamed[[problem.factors[place][0] for place in found.references]] = True
+        for shape in shapes[::-1]:  # the whole term and those below it, however coded
+            if blamed[shape.columns].any():
+                for columns in shape.columns, *(lower.columns for lower in shape.lower):
+                    blamed[columns] = True
+        blamed &= problem.free & ~weak
+        weak |= blamed if blamed.any() else problem.free
+        weak[0] = False
+        precision = weak * (problem.gap / WEAK_SD) ** 2
+        problem = problem._replace(likelihood=Ridged(plain, precision), weak=precision)
+        null = problem.at(null.w)
+
+
 def unpenalised(
     problem: Problem, free: Mask, point: Point, lam: float = math.inf
 ) -> Estimate:
@@ -29,8 +64,14 @@ def unpenalised(
     only = problem._replace(free=free, penalised=np.zeros_like(free))
     estimate = newton.solve(only, point, 0.0, integrate=False)
     if len(estimate.history) >= 10:  # divergence gains only a factor e a step
-        flat = Fitted(problem.scaling, free, free, np.zeros(free.size))
-        if (found := separation(problem.data, flat, problem.factors)).found:
+        flat = free if problem.weak is None else free & (problem.weak == 0)
+        if (
+            problem.recoding is not None
+        ):  # a forced-in interaction moves its lower terms
+            support = problem.recoding.block(flat.nonzero()[0])[0]
+            flat = np.isin(np.arange(free.size), support) & ~problem.scaling.constant
+        fitted = Fitted(problem.scaling, flat, flat, np.zeros(free.size))
+        if (found := separation(problem.data, fitted, problem.factors)).found:
             raise Separated(found)
     *history, _ = (step._replace(lam=lam) for step in estimate.history)
     return estimate._replace(history=[*history, problem.check_kkt(estimate.point, lam)])

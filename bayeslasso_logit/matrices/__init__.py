@@ -3,28 +3,29 @@
 from ..sample import Data, Floats, Indices, Mask, Partitioned, Sample
 from .likelihood import Likelihood
 from .logistic import risk_of
-from .outliers import bulk_scores
+from .parts import Parts
 from .products import (
     cross_products,
     derivatives,
     gram,
     likelihood_of,
-    slices,
     standardised,
 )
 from .rank import null_space
-from .scaling import Scaling, measure
+from .scaling import Columns, Scaling, measure
+from .sums import slices
 
 __all__ = [
+    "Columns",
     "Data",
     "Floats",
     "Indices",
     "Likelihood",
     "Mask",
     "Partitioned",
+    "Parts",
     "Sample",
     "Scaling",
-    "bulk_scores",
     "cross_products",
     "derivatives",
     "gram",

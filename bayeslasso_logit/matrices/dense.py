@@ -9,8 +9,7 @@ from . import kernels
 from .likelihood import InMemory
 from .rank import nullity
 from .scaling import Scaling
-
-BLOCK = 2**17  # entries that stay in cache from one product to the next
+from .sums import BLOCK
 
 
 def _block(X: Floats, scaling: Scaling, rows: Indices, columns: Indices) -> Floats:

@@ -34,26 +34,36 @@ def oriented(X: Floats) -> tuple[Floats, bool]:
 def dense_sums(
     X: Floats, transposed: bool, weights: Floats, probe: Floats, sums: Floats
 ) -> None:
-    """Fill the rest of `sums`: its rows are an origin, Σwd, Σwd² and Σ probe·wd.
+    """Fill the rest of `sums`. Its rows: an origin, Σwd, Σwd², Σ probe·wd, Σwd³, Σwd⁴.
 
     Here d = x − origin, and column 0 of `sums` is the intercept's.
     """
     for a in range(X.shape[0]):
         if transposed:
-            first = second = third = 0.0
+            first = second = probed = third = fourth = 0.0
             for i in range(X.shape[1]):
                 d = X[a, i] - sums[0, a + 1]
-                first += weights[i] * d
-                second += weights[i] * d * d
-                third += probe[i] * weights[i] * d
-            sums[1, a + 1], sums[2, a + 1], sums[3, a + 1] = first, second, third
+                term = weights[i] * d
+                first += term
+                second += term * d
+                probed += term * probe[i]
+                third += term * d * d
+                fourth += term * d * d * d
+            for m, total in enumerate((first, second, probed, third, fourth)):
+                sums[m + 1, a + 1] = total
         else:
-            weight, pull = weights[a], probe[a]
-            for j in range(X.shape[1]):
-                d = X[a, j] - sums[0, j + 1]
+            # Few arrays to a loop, or the compiler fears their overlap and will not
+            # vectorise it.
+            weight, pull, line, origin = weights[a], probe[a], X[a], sums[0, 1:]
+            for j in range(line.size):
+                d = line[j] - origin[j]
                 sums[1, j + 1] += weight * d
                 sums[2, j + 1] += weight * d * d
                 sums[3, j + 1] += pull * weight * d
+            for j in range(line.size):
+                d = line[j] - origin[j]
+                sums[4, j + 1] += weight * d * d * d
+                sums[5, j + 1] += weight * d * d * d * d
 
 
 @lean_kernel
@@ -68,33 +78,27 @@ def sparse_sums(
 ) -> None:
     """As `dense_sums` about the origin 0, for a CSR or CSC matrix."""
     for a in range(starts.size - 1):
-        span = range(np.uint64(starts[a]), np.uint64(starts[a + 1]))
-        if by_column:
-            first = second = third = 0.0
-            for m in span:
-                i = np.uint64(indices[m])
-                term = weights[i] * values[m]
-                first += term
-                second += term * values[m]
-                third += term * probe[i]
-            sums[1, a + 1], sums[2, a + 1], sums[3, a + 1] = first, second, third
-        else:
-            weight, pull = weights[a], probe[a]
-            for m in span:
-                j, term = np.uint64(indices[m] + 1), weight * values[m]
-                sums[1, j] += term
-                sums[2, j] += term * values[m]
-                sums[3, j] += term * pull
+        for m in range(np.uint64(starts[a]), np.uint64(starts[a + 1])):
+            i, j = (indices[m], a + 1) if by_column else (a, indices[m] + 1)
+            i, j, x = np.uint64(i), np.uint64(j), values[m]
+            term = weights[i] * x
+            sums[1, j] += term
+            sums[2, j] += term * x
+            sums[3, j] += term * probe[i]
+            sums[4, j] += term * x * x
+            sums[5, j] += term * x * x * x
 
 
 @lean_kernel
 def summarise(
     sums: Floats, nobs: float, probe: float, centred: bool, constant: Mask
 ) -> bool:
-    """Turn the rows of `sums` into centres, SDs, lengths and signatures.
+    """Turn the rows of `sums` into centres, SDs, lengths, signatures, gaps, kurtoses.
 
     The length is the root mean square about the centre, and the signature is the
-    column's product with the probe, per unit length. Returns whether all are finite.
+    column's product with the probe, per unit length. The gap is that between the two
+    values of a column with its skewness, in SDs. A 0/1 column has no tails, and is given
+    the kurtosis 0. Returns whether all columns are finite.
     """
     for j in range(1, sums.shape[1]):
         if not sums[2, j] < np.inf:
@@ -103,6 +107,19 @@ def summarise(
         mean, variance = sums[0, j] + shift, sums[2, j] / nobs - shift * shift
         if variance <= 1e-30 * mean * mean:  # no more than rounding
             variance = 0.0
+        second, third = sums[2, j] / nobs, sums[4, j] / nobs
+        fourth = sums[5, j] / nobs - shift * (
+            4 * third - 3 * shift * (second + variance)
+        )
+        third -= shift * (second + 2 * variance)
+        skew2, kurtosis = third / variance * (third / variance) / variance, 0.0
+        if variance > 0.0:
+            kurtosis = fourth / variance / variance
+        two_valued = kurtosis - skew2 - 1 < 1e-8 * kurtosis  # Pearson's bound is met
+        if two_valued and abs(variance - mean * (1 - mean)) < 1e-13 * mean:
+            kurtosis = 0.0
+        sums[4, j] = math.sqrt(skew2 + 4) if skew2 < np.inf else 2.0
+        sums[5, j] = kurtosis if kurtosis < np.inf else np.inf
         center = mean if centred else 0.0
         length = math.sqrt(variance + (mean - center) * (mean - center))
         constant[j] = length == 0.0
@@ -112,7 +129,7 @@ def summarise(
         sums[0, j], sums[2, j], sums[3, j] = center, length, signature
         # Without an intercept, a column of ones is a predictor like any other.
         sums[1, j] = math.sqrt(variance) if variance > 0.0 else length
-    sums[1, 0], sums[2, 0], sums[3, 0] = 1.0, 1.0, 1e100
+    sums[1, 0], sums[2, 0], sums[3, 0], sums[4, 0] = 1.0, 1.0, 1e100, 2.0
     return True
 
 
@@ -243,3 +260,16 @@ def sparse_gram(
             row, weighted = out[np.uint64(work[0, a])], variance[i] * work[1, a]
             for b in range(a + 1):
                 row[np.uint64(work[0, b])] += weighted * work[1, b]
+
+
+@lean_kernel
+def sparse_variances(
+    values: Floats, columns: Any, starts: Any, covariance: Floats, out: Floats
+) -> None:
+    """x′Σx for each row x of a CSR matrix."""
+    for i in range(out.size):
+        total = 0.0
+        for a in range(starts[i], starts[i + 1]):
+            for b in range(starts[i], starts[i + 1]):
+                total += values[a] * values[b] * covariance[columns[a], columns[b]]
+        out[i] = max(total, 0.0)

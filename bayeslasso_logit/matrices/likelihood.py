@@ -7,7 +7,7 @@ import numpy as np
 from ..sample import Floats, Indices, Sample
 from .logistic import logistic
 from .scaling import Scaling
-from .sums import column_sums
+from .sums import column_sums, slices
 
 
 class Likelihood(ABC):
@@ -41,6 +41,20 @@ class InMemory(Likelihood):
     def gram(self, columns: Indices, weights: Floats) -> Floats:
         """Z′·diag(weights)·Z on sorted columns."""
 
+    def variances(self, columns: Indices, covariance: Floats) -> Floats:
+        """z′Σz of each row, for a covariance Σ on sorted columns."""
+        variances = np.empty(self.rows)
+        for rows in slices(self.rows, columns.size):
+            Z = self.standardised(rows, columns)
+            variances[rows] = np.einsum("ij,ij->i", Z @ covariance, Z)
+        return variances
+
+    def standardised(self, rows: slice, columns: Indices) -> Floats:
+        """Some rows of Z, on sorted columns."""
+        return self.scaling.standardise(
+            self.X[rows][:, columns[columns > 0] - 1], columns
+        )
+
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
         return self.gram(columns, self.variance)
 
@@ -51,7 +65,7 @@ class InMemory(Likelihood):
         return logistic(link, start, self.y, self.weights, self.variance)
 
     def diagonal(self) -> Floats:
-        origin, first, second, _ = column_sums(self.X, self.variance, self.variance)
+        origin, first, second = column_sums(self.X, self.variance, self.variance)[:3]
         gap, total = origin - self.scaling.center, self.variance.sum()
         diagonal = (second + gap * (2 * first + gap * total)) / self.scaling.scale**2
         diagonal[0] = total

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ..sample import Data, Floats, Indices, Sample
-from .dense import BLOCK, Dense, Small
+from .dense import Dense, Small
 from .likelihood import InMemory, Likelihood
 from .scaling import Scaling
 from .sparse import Sparse
+from .sums import BLOCK
 
 
 def likelihood_of(data: Data, scaling: Scaling) -> Likelihood:
@@ -30,12 +31,6 @@ def standardised(sample: Sample, scaling: Scaling, columns: Indices) -> Floats:
     """The given columns of Z = [1, (X − center)/scale], as a dense matrix."""
     columns = np.array(columns, dtype=np.intp)
     return scaling.standardise(sample.X[:, columns[columns > 0] - 1], columns)
-
-
-def slices(rows: int, width: int) -> list[slice]:
-    """Cut `rows` into blocks that are small, but tall enough for BLAS to run well."""
-    height = max(BLOCK // 2 // max(width, 1), 1024)
-    return [slice(start, start + height) for start in range(0, rows, height)]
 
 
 def gram(data: Data, scaling: Scaling, columns: Indices) -> Floats:

@@ -1,7 +1,7 @@
 """How columns are standardised, and which of them carry nothing of their own."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,10 @@ from ..errors import BlogitError, NotFinite
 from ..sample import Data, Floats, Indices, Mask, Sample
 from . import kernels
 from .sums import column_sums, distances
+from .winsorising import tail_weight, winsorised_sd
 
+MOST_INFLATION = 3.0  # of a unit over the winsorised SD. Ordinary skew stays below it
+FEWEST = 8  # patients. With fewer, there is no bulk to compare a value with
 # Arbitrary fixed numbers. Copies have the same product with them, whatever they are.
 _PROBE = np.random.default_rng(0).standard_normal(8191)
 
@@ -65,10 +68,28 @@ class Scaling:
         return coef_std
 
 
+class Columns(NamedTuple):
+    """What else is known of the columns of Z."""
+
+    spread: Floats  # each one's SD
+    gap: Floats  # between two patients that it sets apart: a flag's values, or 2 SDs
+    probed: Floats  # its product with fixed random numbers
+    gross: tuple[int, ...]  # those whose SD is set by a few rows
+
+
 def measure(
-    data: Data, intercept: bool, standardize: bool, forced: tuple[int, ...]
-) -> tuple[Scaling, Floats]:
-    """Find the scaling of the data, and the SD of each column once it is scaled."""
+    data: Data,
+    intercept: bool,
+    standardize: bool,
+    robust: bool = False,
+    forced: tuple[int, ...] = (),
+    exempt: Indices | tuple[()] | None = (),
+) -> tuple[Scaling, Columns]:
+    """Find the scaling of the data. With `robust`, no unit is set by a few rows.
+
+    The `exempt` columns get a basis later, so keep their SD and their copies. With
+    None, no copies are looked for.
+    """
     (moments,) = data.total(_moments, not isinstance(data, Sample))
     nobs, events, probe, sums = (
         moments.nobs,
@@ -78,17 +99,31 @@ def measure(
     )
     if not nobs:
         raise BlogitError("There are no rows to fit. Check the data and the weights.")
-    constant = np.zeros(sums.shape[1], bool)
+    constant, mean = np.zeros(sums.shape[1], bool), sums[0] + sums[1] / nobs
     if not kernels.summarise(sums, nobs, probe, intercept, constant):
         raise NotFinite(
             "The predictors hold values that are missing, infinite or beyond 1e150. "
             "Remove or rescale them."
         )
-    copies = _copies(data, sums, forced, nobs)
-    center, sd, ones = sums[0], sums[1], sums[2]
-    ones.fill(1.0)
-    scale, spread = (sd, ones) if standardize else (ones, sd)
-    return Scaling(nobs, events, center, scale, constant, copies), spread
+    center, sd, length, signature, gap, kurtosis = sums
+    probed = np.where(constant, 0, signature * length)
+    if isinstance(exempt, np.ndarray):
+        signature[exempt], kurtosis[exempt], gap[exempt] = 1e100 * (exempt + 1), -1, 2
+    copies = {} if exempt is None else _copies(data, sums, forced, nobs)
+    unit, flags = sd, kurtosis * (1 - 1e-8) < gap * gap - 3
+    # With a lower kurtosis the tails cannot hold enough of the variance to matter.
+    doubtful = (kurtosis > 0.3 * nobs / tail_weight(nobs)).nonzero()[0]
+    gross: tuple[int, ...] = ()
+    if robust and doubtful.size and nobs >= FEWEST:
+        unit, own = sd.copy(), sd[doubtful]
+        bulk = winsorised_sd(data, doubtful - 1, nobs, mean[doubtful], own)
+        unit[doubtful] = np.where(bulk > 0, np.minimum(own, MOST_INFLATION * bulk), own)
+        flags[doubtful] = (bulk == 0) | flags[doubtful] & (unit[doubtful] == own)
+        gross = tuple((unit < sd).nonzero()[0].tolist())
+    scale = unit if standardize else np.ones(sd.size)
+    gap = np.where(flags, gap, 2.0) * (unit / scale)
+    columns = Columns(sd / scale, gap, probed / scale, gross)
+    return Scaling(nobs, events, center, scale, constant, copies), columns
 
 
 @dataclass(slots=True)
@@ -102,10 +137,12 @@ class _Moments:
 
     def about(self, origin: Floats) -> Floats:
         """The same sums from another origin."""
-        own, first, second, probed = self.sums
-        gap, nobs = own - origin, self.nobs
-        second = second + gap * (2 * first + nobs * gap)
-        return np.array([origin, first + nobs * gap, second, probed + self.probe * gap])
+        own, first, second, probed, third, fourth = self.sums
+        gap, powers = own - origin, [self.nobs, first, second, third, fourth]
+        for start in range(4):  # the binomial theorem, by Pascal's triangle
+            for k in range(4, start, -1):
+                powers[k] = powers[k] + gap * powers[k - 1]
+        return np.array([origin, *powers[1:3], probed + self.probe * gap, *powers[3:]])
 
     def __add__(self, other: "_Moments") -> "_Moments":
         """Both sets of rows, with their joint mean as the origin."""
@@ -124,7 +161,7 @@ def _moments(sample: Sample, remote: bool) -> tuple[_Moments]:
     n = weights.size
     nobs = float(n if sample.weights is None else weights.sum())
     if nobs == 0:
-        return (_Moments(0.0, 0.0, 0.0, np.zeros((4, sample.X.shape[1] + 1))),)
+        return (_Moments(0.0, 0.0, 0.0, np.zeros((6, sample.X.shape[1] + 1))),)
     probe = _PROBE[:n] if n <= _PROBE.size else np.resize(_PROBE, n)
     events, pull = float(weights.dot(sample.y)), float(weights.dot(probe))
     moments = _Moments(nobs, events, pull, column_sums(sample.X, weights, probe))
@@ -143,7 +180,7 @@ def _copies(
     joined = ordered[1:] - ordered[:-1] < 1e-9 * nobs**0.5
     if not np.count_nonzero(joined):
         return {}
-    center, _, length, signature = summary
+    center, _, length, signature = summary[:4]
     order, factor = np.abs(signature).argsort(), np.copysign(1 / length, signature)
     groups: list[list[int]] = []
     for place in joined.nonzero()[0].tolist():

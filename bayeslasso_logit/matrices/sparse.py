@@ -50,6 +50,16 @@ class Sparse(InMemory):
         hessian: Floats = (raw - cross - cross.T) / np.outer(scale, scale)
         return hessian if columns[0] == 0 else hessian[1:, 1:].copy()
 
+    def variances(self, columns: Indices, covariance: Floats) -> Floats:
+        lines, slopes = np.append(0, columns[columns > 0]), columns > 0
+        raw = covariance / np.outer(*[self.scaling.scale[columns]] * 2)
+        origin = self.scaling.origin[columns] * self.scaling.scale[columns]
+        X, variances = self._by_rows[:, lines[1:] - 1], np.empty(self.rows)
+        inner = np.ascontiguousarray(raw[np.ix_(slopes, slopes)])
+        kernels.sparse_variances(*kernels.compressed(X), inner, variances)
+        variances += X @ (2 * raw[slopes] @ origin) + origin @ raw @ origin
+        return np.maximum(variances, 0)
+
     @cached_property
     def _by_rows(self) -> Any:
         X = self.X.tocsr()

@@ -7,14 +7,22 @@ import numpy as np
 from ..sample import Floats, Indices, Sample
 from . import kernels
 
+BLOCK = 2**17  # entries that stay in cache from one product to the next
+
+
+def slices(rows: int, width: int) -> list[slice]:
+    """Cut `rows` into blocks that are small, but tall enough for BLAS to run well."""
+    height = max(BLOCK // 2 // max(width, 1), 1024)
+    return [slice(start, start + height) for start in range(0, rows, height)]
+
 
 def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:
-    """Rows of an origin, Σwd, Σwd² and Σ probe·wd, with d = x − origin.
+    """Rows of an origin, Σwd, Σwd², Σ probe·wd, Σwd³ and Σwd⁴, with d = x − origin.
 
     The origin is a row of the data, so that a column far from zero keeps its digits.
     Column 0 is the intercept's, and is zero.
     """
-    sums = np.zeros((4, X.shape[1] + 1))
+    sums = np.zeros((6, X.shape[1] + 1))
     if isinstance(X, np.ndarray):
         sums[0, 1:] = X[weights.argmax()]
         kernels.dense_sums(*kernels.oriented(X), weights, probe, sums)
@@ -35,7 +43,7 @@ def distances(
     if not isinstance(X, np.ndarray):
         j, k = pairs.T
         gaps = X[:, j - 1].multiply(factor[j]) - X[:, k - 1].multiply(factor[k])
-        origin, first, second, _ = column_sums(gaps.tocsc(), weights, weights)[:, 1:]
+        origin, first, second = column_sums(gaps.tocsc(), weights, weights)[:3, 1:]
         shift = origin - center[j] * factor[j] + center[k] * factor[k]
         return (second + shift * (2 * first + shift * weights.sum()),)
     total = np.zeros(len(pairs))

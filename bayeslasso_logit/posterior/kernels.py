@@ -10,7 +10,7 @@ import math
 import numpy as np
 from scipy.special import erfcx
 
-from ..matrices import Floats, Indices
+from ..matrices import Floats
 from ..runtime import kernel
 
 ROOT_2PI = math.sqrt(2 * math.pi)
@@ -240,19 +240,6 @@ def row_evidence(rows: Floats, sites: Floats, tilted: Floats) -> Floats:
         own = site_integral(tilted[i, 4], tilted[i, 5], tau, nu)
         parts[i] = copies * (tilted[i, 6] - own)
     return parts
-
-
-@kernel
-def sparse_variances(
-    values: Floats, columns: Indices, starts: Indices, covariance: Floats, out: Floats
-) -> None:
-    """x′Σx for each row x of a CSR matrix."""
-    for i in range(out.size):
-        total = 0.0
-        for a in range(starts[i], starts[i + 1]):
-            for b in range(starts[i], starts[i + 1]):
-                total += values[a] * values[b] * covariance[columns[a], columns[b]]
-        out[i] = max(total, 0.0)
 
 
 @kernel

@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.linalg.blas import dtrmm
 
 from ..matrices import Floats, Sample
+from ..matrices.kernels import sparse_variances
 from .basis import Basis, slices
-from .kernels import sparse_variances
 
 
 class DenseBlock:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from importlib.metadata import version
 
 from ..errors import listing
+from ..estimators.unpenalised import WEAK_SD
 from ..model import Model
 from .effects import label
+from .notes import term_names
 from .numbers import counted, significant
 from .odds_table import interval_method
 
@@ -65,7 +67,13 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
     )
     if kind == "flat":
         return ["No coefficient was penalised: the fit is by maximum likelihood."]
-    if settings.lam is not None:
+    if solution.by_criterion:
+        sentences = [
+            "The coefficients had a Laplace (lasso) prior. Its penalty, "
+            f"λ = {significant(solution.lam)}, minimised the negative log-likelihood "
+            "plus the smoothed number of nonzero coefficients."
+        ]
+    elif settings.lam is not None:
         sentences = [
             "The coefficients had a Laplace (lasso) prior, with the penalty on the "
             f"summed log-likelihood fixed at λ = {solution.lam:g}.".replace("inf", "∞")
@@ -78,11 +86,32 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
         if settings.standardize
         else "Columns were not standardised, so the prior acts in their original units."
     )
+    if solution.by_term:
+        sentences.append(
+            "Each factor, curve and interaction was selected whole (a group lasso), on "
+            "a basis that does not depend on its coding, and a spline's straight line "
+            "apart from its curve."
+        )
+    if solution.gross and settings.standardize:
+        sentences.append(
+            f"The unit of {term_names(model, solution.gross)} was three times the SD "
+            "after winsorising 2.5% in each tail, as a few values set the plain SD."
+        )
+    if solution.stretch > 1:
+        sentences.append(
+            f"The log odds were then stretched by a factor of {solution.stretch:.2f}, "
+            "chosen by the approximate leave-one-out likelihood."
+        )
     forced = set(settings.forced)
     names = [label(t, labels) for t in model.design.terms if forced & set(t.columns)]
     if names:
         sentences.append(
             f"Forced into the model without penalty: {listing(names, 30)}."
+        )
+    if solution.weak:
+        sentences.append(
+            f"As {term_names(model, solution.weak)} separated the outcome, its log "
+            f"odds ratios had a weak normal prior with an SD of {WEAK_SD}."
         )
     if model.design.intercept:
         sentences.append("The intercept was not penalised.")

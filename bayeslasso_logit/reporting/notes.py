@@ -7,6 +7,7 @@ import numpy as np
 from ..design import Design
 from ..diagnostics import Separation
 from ..errors import listing
+from ..estimators.unpenalised import WEAK_SD
 from ..model import Model
 from .numbers import counted
 
@@ -20,6 +21,7 @@ def notes(model: Model) -> list[str]:
         *_empty(model),
         *_separation(model),
         *_aliased(model),
+        *_repairs(model),
         *model.solution.notes,
         *_left_out(model),
         *_determined(model),
@@ -91,6 +93,43 @@ def _separation(model: Model) -> Iterable[str]:
     )
 
 
+def _repairs(model: Model) -> Iterable[str]:
+    solution = model.solution
+    if solution.weak:
+        yield (
+            f"Forced in, but separating the outcome: {term_names(model, solution.weak)}"
+            ". The data alone give no finite estimate, so it has a weak normal prior, "
+            f"with an SD of {WEAK_SD} on a log odds ratio."
+        )
+    if solution.gross:
+        yield (
+            f"A few rows set the spread of {term_names(model, solution.gross)}. Check "
+            "for typing errors and codes such as 999, or take a logarithm. The prior "
+            "uses the spread of the other rows, but every value is fitted as it is."
+        )
+    if solution.by_criterion:
+        yield (
+            "The usual rule, λ = N̂/R, has no solution here and would select nothing. "
+            "λ was chosen to minimise the negative log-likelihood plus N̂, which beats "
+            "the empty model by more than 2. The evidence is weak and spread over "
+            "several terms."
+        )
+    if solution.stretch > 1:
+        yield (
+            "With more columns than patients the lasso's risks are too near the "
+            f"average, so its log odds were stretched by c = {solution.stretch:.2f}, "
+            "chosen by approximate leave-one-out. The selection, λ and N̂ are from "
+            "before the stretch."
+        )
+
+
+def term_names(model: Model, columns: Iterable[int]) -> str:
+    """The terms that hold these columns."""
+    chosen = set(columns)
+    terms = [term for term in model.design.terms if not chosen.isdisjoint(term.columns)]
+    return listing([term.name for term in terms], MOST)
+
+
 def _aliased(model: Model) -> Iterable[str]:
     if columns := model.separation.aliased:
         yield (
@@ -115,6 +154,7 @@ def _determined(model: Model) -> Iterable[str]:
     cases = [
         f"{model.design.columns[column]} (from {_names(model, sources)})"
         for column, sources in model.collinearity.determined
+        if not model.solution.coef[column]
     ]
     if cases:
         yield (

@@ -16,6 +16,7 @@ from .numbers import exponentials, level_name, significant
 MOST_ZERO_LEVELS = 20  # that a report lists under their factor
 MOST_ZERO_TERMS = 60  # that are all named
 NONE = "–"
+FORMS = {"nothing": "", "line": ": a straight line", "curve": ": a curve"}
 
 
 class _Entry(NamedTuple):
@@ -82,6 +83,8 @@ def zeroed(model: Model, labels: Mapping[str, str], width: int) -> list[str]:
     for term in terms:
         name = label(term, labels)
         parts = [n for c, n in zip(term.columns, term.labels, strict=True) if c in zero]
+        if term.kind == "basis" and solution.by_term and len(parts) < len(term.columns):
+            continue  # its rows say that it is a straight line
         if len(parts) < len(term.columns):
             name += f" [{listing(parts, 4)}]"
         width -= len(name) + 2
@@ -119,10 +122,17 @@ def _lines(
         elif term.kind in ("factor", "interaction") and term.labels[0] != term.name:
             name += f" [{term.labels[0]}]"
         return [(name + marks, cells(term.columns[0]), False)]
-    lines = [(group.name + marks, _Cells(), False)]
+    name = group.name
+    if term.kind == "basis":
+        name += FORMS[model.design.form(term, solution.coef)]
+    lines = [(name + marks, _Cells(), False)]
     if term.reference is not None:
         lines.append((str(term.reference), _Cells(ratio="reference"), True))
-    every = full and len(term.columns) - len(group.columns) <= MOST_ZERO_LEVELS
+    every = (
+        full
+        and term.kind != "basis"
+        and len(term.columns) - len(group.columns) <= MOST_ZERO_LEVELS
+    )
     return lines + [
         ("basis " * (term.kind == "basis") + name, cells(column), True)
         for column, name in zip(term.columns, term.labels, strict=True)

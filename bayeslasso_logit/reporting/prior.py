@@ -15,6 +15,7 @@ from ..matrices import Floats
 from ..model import Model
 from .numbers import level_name, significant
 
+TERMS = ". Those of a factor, a curve or an interaction count at their root mean square"
 _WITHOUT_DISTRIBUTION = {
     "flat": "no coefficient is penalised",
     "empty": "it is infinite, and the model is empty",
@@ -77,16 +78,16 @@ class Prior:
             column that it lacks is zero. The last axis of an array runs over all of
             `params_std`, or over the penalised columns alone.
         """
-        size = np.abs(self._penalised(w))
-        l1_norm, lam = size.sum(axis=-1), self.solution.lam
+        size, counts = self._parts(self._penalised(w))
+        l1_norm, lam = size @ counts, self.solution.lam
         with np.errstate(divide="ignore"):
             match self.kind:
                 case "integrated":
                     return math.lgamma(self.shape) - self.shape * np.log(2 * l1_norm)
                 case "fixed":
-                    return size.shape[-1] * math.log(lam / 2) - lam * l1_norm
+                    return counts.sum() * math.log(lam / 2) - lam * l1_norm
                 case "adaptive":
-                    return -np.log(np.where(size == 0, 1, size)).sum(axis=-1)
+                    return -np.log(np.where(size == 0, 1, size)) @ counts
                 case "empty":
                     return np.log(1.0 * (l1_norm == 0))
         return 0 * l1_norm
@@ -98,8 +99,9 @@ class Prior:
         l1_norm = (
             "R",
             f"{significant(solution.l1_norm)} = Σ|wⱼ| over the penalised, {scale} "
-            "weights",
+            "weights" + TERMS * solution.by_term,
         )
+        how = "by the least L + N̂" if solution.by_criterion else "by lam="
         lam = significant(solution.lam)
         match self.kind:
             case "flat":
@@ -113,12 +115,11 @@ class Prior:
                 density = f"{significant(solution.lam / 2)}·exp(-{lam}·|wⱼ|)"
                 return [
                     ("Form", f"Laplace: p(wⱼ) = (λ/2)·exp(-λ|wⱼ|) = {density}"),
-                    ("λ", f"{lam}, fixed by lam="),
+                    ("λ", f"{lam}, fixed {how}"),
                     l1_norm,
                 ]
             case "adaptive":
-                size = np.abs(solution.coef_std[solution.penalised])
-                low, high = 1 / size.max(), 1 / size[size > 0].min()
+                low, high = (1 / r for r in solution.extremes[::-1])
                 span = f"from {significant(low)} to {significant(high)}"
                 return [
                     ("Form", "p(w) ∝ Π 1/|wⱼ|: each weight's own scale integrated out"),
@@ -149,6 +150,27 @@ class Prior:
                 f"Gamma({name}, R)",
             ),
         ]
+
+    def _parts(self, w: Floats) -> tuple[Floats, Floats]:
+        """Each penalised part's root mean square weight r, and its d."""
+        penalised, recoding = self.solution.penalised, self.solution.recoding
+        if not self.solution.by_term:
+            return np.abs(w), np.ones(w.shape[-1])
+        if recoding is None:
+            raise BlogitError(
+                "logpdf needs the bases of the model's terms, which come from the "
+                "patients and are not saved. Fit the model again on its data."
+            )
+        leaders = recoding.parts.leaders
+        chosen = (penalised & recoding.usable)[leaders]
+        whole = np.zeros((*w.shape[:-1], penalised.size))
+        whole[..., penalised] = w
+
+        def sizes(coef: Floats) -> Floats:
+            r = recoding.parts.rms(recoding.weights_of(coef))[leaders[chosen]]
+            return np.where(r > 1e-10 * r.max(initial=0), r, 0)
+
+        return np.apply_along_axis(sizes, -1, whole), recoding.parts.sizes[chosen]
 
     def _penalised(self, w: Any) -> Floats:
         penalised = self.solution.penalised

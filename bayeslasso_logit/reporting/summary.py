@@ -69,6 +69,8 @@ def diagnostics(model: Model) -> list[tuple[str, str]]:
             "(on the rows fitted: optimistic)",
         ),
     ]
+    if solution.stretch > 1:
+        lines.insert(3, ("Stretch", f"c = {solution.stretch:.2f}"))
     if figures["n_candidates"]:
         rarer = "events" if 2 * figures["events"] <= figures["nobs"] else "non-events"
         lines.append(

@@ -7,7 +7,7 @@ import numpy as np
 from ..matrices import Floats, Indices, Mask
 from ..runtime import inner_kernel, lean_kernel
 
-_IDLE = 2.0  # in place of a sign: the column is not active
+_IDLE, _HELD = 2.0, 3.0  # in place of a sign: the column is not active, or may not be
 _SETTLE, _UP, _DOWN, _BEYOND = range(4)  # the legs of `lasso_homotopy`
 
 
@@ -25,6 +25,9 @@ def check_kkt(
     free: Mask,
     penalised: Mask,
     slack: Floats,
+    members: Indices,
+    starts: Indices,
+    sizes: Floats,
     share: float,
     lam: float,
     sigma: float,
@@ -33,15 +36,22 @@ def check_kkt(
     n_hat, count, l1_norm, worst, growth = 0.0, 0, 0.0, 0.0, 1.0
     for j in range(w.size):  # huge weights cancel in the links, and add to the rounding
         growth += abs(w[j]) * slack[j] * (1e-3 / slack[0])
-    for j in range(w.size):
+    for g in range(sizes.size):
+        j, span = members[starts[g]], range(starts[g], starts[g + 1])
         breach = abs(gradient[j]) if free[j] else 0.0
-        if penalised[j] and w[j] == 0.0:
-            breach = abs(gradient[j]) - lam
-        elif penalised[j]:
-            breach = abs(gradient[j] + (lam if w[j] > 0.0 else -lam))
-            n_hat += _counted(w[j], sigma)
-            count += 1
-            l1_norm += abs(w[j])
+        if penalised[j]:
+            squares = off = 0.0
+            for m in span:
+                squares += w[members[m]] * w[members[m]]
+            r = math.sqrt(squares / sizes[g])
+            for m in span:  # at the optimum the gradient is −λ·w/r
+                slope = gradient[members[m]] + (lam * (w[members[m]] / r) if r else 0.0)
+                off += slope * slope
+            breach = math.sqrt(off / sizes[g]) - (0.0 if r else lam)
+            if r:
+                n_hat += sizes[g] * _counted(r, sigma)
+                count += len(span)
+                l1_norm += sizes[g] * r
         breach -= share * growth * slack[j]
         if not breach <= worst:  # so that NaN counts as a breach
             worst = breach if breach == breach else np.inf
@@ -95,6 +105,7 @@ def _excess(
     x: Floats,
     rate: Floats,
     sign: Floats,
+    size: Floats,
     at: float,
     lam: float,
     model: tuple[float, ...],
@@ -108,7 +119,7 @@ def _excess(
     n_hat = l1_norm = 0.0
     for j in range(x.size):
         if abs(sign[j]) == 1.0:
-            n_hat += _counted(x[j] + at * rate[j], sigma)
+            n_hat += size[j] * _counted(x[j] + at * rate[j], size[j] * sigma)
             l1_norm += abs(x[j] + at * rate[j])
     margin = caution * abs(math.log(lam / origin) * (l1_norm - origin_norm))
     return n_hat - lam * (l1_norm + margin), l1_norm
@@ -121,6 +132,7 @@ def lasso_homotopy(
     w: Floats,
     gradient: Floats,
     penalised: Mask,
+    sizes: Floats,
     origin: float,
     sigma: float,
     reach: float,
@@ -140,12 +152,14 @@ def lasso_homotopy(
     that far down if a root lies beyond. It stays put unless the first leg's Newton
     decrement is under `settled`.
 
-    `active` and `space`, of k and (k + 9) × k entries, are scratch. Puts the weights
+    A weight x counts as `sizes` columns of x/size each; at size 0 it stays at zero.
+    `active` and `space`, of k and (k + 10) × k entries, are scratch. Puts the weights
     in `target`, and returns λ and that decrement.
     """
     k, scan = columns.size, most > 0
     x, limit, sign, pull, error = space[0], space[1], space[2], space[3], space[4]
-    rate, drift, half, step, factor = space[5], space[6], space[7], space[8], space[9:]
+    rate, drift, half, step, size = space[5], space[6], space[7], space[8], space[9]
+    factor = space[10:]
     count, known, none = k - k, k - k, k - k - 1  # literals would compile twice
     lam, found, decrement, left, speed = origin, origin, 0.0, 1.0, 0.0
     stride = 0.005 * lam
@@ -159,7 +173,10 @@ def lasso_homotopy(
             largest = max(largest, abs(gradient[column]))
     for j in range(k):
         x[j], slope = w[columns[j]], gradient[columns[j]]
-        if penalised[columns[j]] and x[j] == 0.0:
+        size[j] = sizes[columns[j]]
+        if not size[j]:
+            sign[j], pull[j] = _HELD, 0.0
+        elif penalised[columns[j]] and x[j] == 0.0:
             sign[j], pull[j] = _IDLE, -0.999 * slope * origin / largest
         else:
             sign[j] = math.copysign(1.0, x[j]) if penalised[columns[j]] else 0.0
@@ -201,7 +218,7 @@ def lasso_homotopy(
         near, halvings = 0.0, 0
         while leg != _SETTLE and near < length and halvings < 42:
             at = 0.5 * (near + length) if halvings else min(near + stride, length)
-            excess, _ = _excess(x, rate, sign, at, lam + speed * at, model)
+            excess, _ = _excess(x, rate, sign, size, at, lam + speed * at, model)
             if (excess > 0.0) != below:
                 length, kink, halvings = at, none, halvings + 1
             else:  # a dip that only just reaches zero is narrow
@@ -225,7 +242,9 @@ def lasso_homotopy(
             count, sign[kink] = count + 1, side
         # A scan that has to stop while N̂ is close to λR must be taken up from there.
         full = scan and leg >= _DOWN and below and count > most
-        close = full and _excess(x, rate, sign, 0.0, lam, model)[0] < math.sqrt(count)
+        close = full and _excess(x, rate, sign, size, 0.0, lam, model)[0] < math.sqrt(
+            count
+        )
         if leg < _DOWN or crossed or close or not below:
             found = origin / reach if leg == _BEYOND else lam
             for j in range(k):
@@ -239,7 +258,7 @@ def lasso_homotopy(
         if leg == _SETTLE and decrement < settled:
             for j in range(k):
                 error[j] = 0.0
-            excess, l1_norm = _excess(x, rate, sign, speed, lam, model)
+            excess, l1_norm = _excess(x, rate, sign, size, speed, lam, model)
             wary = caution * (1.0 + 4.0 / (count + 1))  # few weights err together
             below, model = excess > 0.0, (sigma, origin, l1_norm, wary)
             leg, speed = (_UP, 1.0) if below else (_DOWN, -1.0)

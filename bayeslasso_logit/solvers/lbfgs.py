@@ -5,8 +5,10 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
-from ..matrices import Floats
+from ..matrices import Floats, Mask
+from .group_kernels import shrink
 from .problem import Point, Problem
 from .quadratic import Search
 
@@ -70,11 +72,11 @@ class LimitedMemory:
         """The model's minimiser, as a function of λ near `lam`.
 
         The Hessian is D − W′K⁻¹W (Byrd, Nocedal and Schnabel's compact form). Given
-        α = −K⁻¹WΔ, each weight is a soft threshold of its own; given the signs, α is
-        linear in λ. The two are alternated until the signs settle.
+        α = −K⁻¹WΔ, each part is shrunk on its own; near given weights, α is linear in
+        λ. The two are alternated until the weights settle.
         """
         free, penalised = self.problem.free, self.problem.penalised
-        w, _, gradient = point
+        (w, _, gradient), parts = point, self.problem.parts
         S, Y, D = self.steps, self.changes, self.damped
         W, products = np.vstack([S * D, Y]), S @ Y.T
         lower = np.tril(products, -1)
@@ -84,25 +86,44 @@ class LimitedMemory:
         alone = (w * D - gradient) * (free | penalised)
 
         def weights(pull: Floats, drift: Floats, at: float) -> Floats:
-            pull = pull + (at - lam) * drift
-            return (pull - pull.clip(-at, at) * penalised) / D
+            shrunk = pull + (at - lam) * drift
+            shrink(*parts[1:], penalised, at, D, shrunk)
+            return shrunk
 
-        sign = (
-            np.sign(weights(alone, alone, lam) if guess is None else guess) * penalised
-        )
+        now = weights(alone, alone, lam) if guess is None else guess
         for _ in range(8):
-            active = free | (sign != 0)
-            scaled = W * (active / D)
-            sides = np.array(
-                [scaled @ (gradient + lam * sign) + W @ (w * ~active), scaled @ sign]
-            )
+            r = parts.rms(now) * penalised
+            active, slope = free | (r > 0), now / np.where(r > 0, r, np.inf)
+            scaled = self._respond(W, active, slope, r / lam if lam else r)
+            sides = np.array([W @ w - scaled @ (alone - lam * slope), scaled @ slope])
             alpha = np.linalg.lstsq(K - scaled @ W.T, sides.T, rcond=1e-13)[0]
             coupling = alpha.T @ W * (free | penalised)
             path = partial(weights, alone - coupling[0], -coupling[1])
-            before, sign = sign, np.sign(path(lam)) * penalised
-            if np.count_nonzero(sign != before) <= 0.002 * np.count_nonzero(active):
+            before, now = now, path(lam)
+            turned = np.count_nonzero((np.sign(now) != np.sign(before)) & penalised)
+            moved = (
+                parts.grouped and D @ (now - before) ** 2 > 1e-3 * D @ (now - w) ** 2
+            )
+            if turned <= 0.002 * np.count_nonzero(active) and not moved:
                 break
         return path
+
+    def _respond(self, W: Floats, active: Mask, slope: Floats, give: Floats) -> Floats:
+        """How the weights answer each row of W as a pull: W·(D + λ·∇²R)⁻¹.
+
+        `slope` is ∇R and `give` is r/λ. A part's inverse is by Sherman and Morrison.
+        """
+        parts, D = self.problem.parts, self.damped
+        if not parts.grouped:
+            return W * (active / D)
+        several = (parts.widths > 1)[parts.of] & (give > 0)
+        ridge = several / np.where(several, give, 1.0)
+        inverse = active / (D + ridge)
+        along = slope * inverse * several
+        rest = np.bincount(parts.of, along * slope * D)[parts.of]
+        entries = along * np.sqrt(ridge / np.where(several, rest, 1.0))
+        V = sparse.csr_array((entries, parts.of, np.arange(D.size + 1)))
+        return np.asarray(W * inverse + (V @ (V.T @ W.T)).T)
 
     def _excess(
         self, point: Point, path: Callable[[float], Floats], origin: float, lam: float
@@ -113,7 +134,9 @@ class LimitedMemory:
         return -1.0 if few or not step.n_nonzero else step.n_hat - lam * step.l1_norm
 
     def _slope(self, point: Point, target: Floats, lam: float) -> float:
-        growth = (np.abs(target) - np.abs(point.w)).dot(self.problem.penalised)
+        parts = self.problem.parts
+        growth = (parts.rms(target) - parts.rms(point.w)) * self.problem.penalised
+        growth = growth[parts.leaders].dot(parts.sizes)
         return float(point.gradient.dot(target - point.w) + lam * growth)
 
 

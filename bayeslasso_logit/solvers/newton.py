@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from ..matrices import Floats, bulk_scores
+from ..matrices import Floats
 from ..runtime import steps
 from .lbfgs import MANY, LimitedMemory
 from .problem import Estimate, Point, Problem, Step
@@ -60,8 +58,8 @@ def solve(problem: Problem, point: Point, lam: float, integrate: bool) -> Estima
             and proposed > (0.98 if decrement < SCAN.settled else 1) * lam
         ):
             search = FINISH
-            if not probed and (deep := _hiding_place(problem, point, step)):
-                search, probed, lam = SCAN, True, deep
+            if not probed and _may_hide_root(problem, step):
+                search, probed, lam = SCAN, True, step.lam / 8
                 continue
         lam = proposed
         point, step, cuts = _line_search(
@@ -95,35 +93,26 @@ def _kind_of_model(
     problem: Problem, point: Point, step: Step, taken: int, present: type
 ) -> type[Quadratic] | type[LimitedMemory]:
     """Do without a Hessian while very many columns are active, unless that stalls."""
-    active = step.n_nonzero
+    active, parts = step.n_nonzero, problem.parts
     if not active:  # those that stand out from the noise; N̂ = λR is under L/2
         least = max(step.lam, 2 * problem.unit * math.sqrt(problem.information))
-        active = int(min((abs(point.gradient) > least).sum(), step.loss / 2))
+        active = int(min((parts.rms(point.gradient) > least).sum(), step.loss / 2))
+    if parts.grouped:  # a large part joins all at once
+        joining = (parts.rms(point.gradient) > step.lam)[parts.leaders]
+        active = max(active, int((parts.widths * joining).max()))
     many = active > (MANY / 2 if present is LimitedMemory else MANY)
     stalled = taken >= 100 and active < 3 * MANY
     in_memory = problem.likelihood.rows > 0
     return LimitedMemory if many and in_memory and not stalled else Quadratic
 
 
-def _hiding_place(problem: Problem, point: Point, step: Step) -> float | None:
-    """A λ to look at directly, if a root may lie where no quadratic model sees it."""
-    if step.loss < 4 * step.n_hat < 24:
-        # Near separation λR falls slowly, and one of a few weights may pass zero.
-        return step.lam / 8
-    if step.loss < 2 * step.n_hat:
-        return None
-    # A few extreme values can hold nearly all of a column's variance. The other rows
-    # then pull too weakly to move its weight until λ is much smaller, where a score
-    # of z adds up to z²/4 to λR, and 1 to N̂.
-    needed = math.sqrt(problem.information * max(step.n_hat, 1))
-    narrow = min(0.5 * problem.unit, 2 * step.lam / needed)
-    pull, curvature = bulk_scores(problem.data, problem.scaling, point.w, narrow)
-    strong = problem.penalised & (pull * pull > 2 * curvature)
-    if not np.count_nonzero(strong):
-        return None
-    gain = (pull[strong] ** 2 / curvature[strong] / 4 - 0.5).sum()
-    deep = min(step.lam, float(abs(pull[strong]).min())) / 4
-    return deep if gain > 0.25 * step.n_hat else None
+def _may_hide_root(problem: Problem, step: Step) -> bool:
+    """Whether a smaller root may lie where no quadratic model sees it.
+
+    Near separation λR falls slowly, and one of a few weights may pass zero. A gross
+    value holds its weight back until its row is fitted, and then lets go.
+    """
+    return step.loss < 4 * step.n_hat < 24 or (bool(problem.gross) and step.n_hat < 20)
 
 
 def _line_search(

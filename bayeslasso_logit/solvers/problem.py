@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..matrices import Data, Floats, Likelihood, Mask, Scaling
+from ..matrices import Data, Floats, Likelihood, Mask, Parts, Scaling
+from ..matrices.recoding import Recoding
 from . import kernels
 
 
@@ -38,21 +39,34 @@ class Problem(NamedTuple):
     data: Data
     scaling: Scaling
     likelihood: Likelihood
+    recoding: Recoding | None  # None where the weights are the coefficients
+    parts: Parts
     free: Mask
     penalised: Mask
     information: float  # n·ȳ(1 − ȳ)
     sigma: float
     unit: float  # the usual standard deviation of a column: λ is in these units
     slack: Floats  # the rounding error of each entry of the gradient
+    gap: Floats  # the log odds ratio that a weight of 1 stands for
+    gross: tuple[int, ...]  # the columns whose SD is set by a few rows
     tol: float
     max_iter: int | None  # None leaves it to the solver
     lam: float | None  # None leaves it to the method
     factors: Sequence[Sequence[int]]  # the columns of each that has a reference level
+    weak: Floats | None = None  # the precision of a normal prior, which L then holds
 
     @property
     def spread(self) -> Floats:
         """Each column's standard deviation, to which its slack is proportional."""
         return self.slack / self.slack[0]
+
+    def coefficients(self, w: Floats) -> Floats:
+        """The standardised coefficients of these weights."""
+        return w if self.recoding is None else self.recoding.forward(w)
+
+    def prior_loss(self, w: Floats) -> float:
+        """The part of L that comes from the weak prior, and not from the data."""
+        return 0.0 if self.weak is None else float(self.weak.dot(w * w)) / 2
 
     def at(self, w: Floats) -> Point:
         """One pass over the data."""
@@ -64,7 +78,15 @@ class Problem(NamedTuple):
         # Rows that are fitted all but exactly add nothing to the gradient's rounding.
         share = min(10 * loss / self.scaling.nobs + 1e-4, 1.0)
         n_hat, count, l1_norm, breach = kernels.check_kkt(
-            w, gradient, self.free, self.penalised, self.slack, share, lam, self.sigma
+            w,
+            gradient,
+            self.free,
+            self.penalised,
+            self.slack,
+            *self.parts[1:],
+            share,
+            lam,
+            self.sigma,
         )
         # Without a penalty to measure it by, the gradient must all but vanish.
         breach /= lam if 0 < lam < math.inf else 1e-3 * self.unit
@@ -79,3 +101,4 @@ class Estimate(NamedTuple):
     history: list[Step]
     notes: tuple[str, ...] = ()
     moves: int = 0  # where the history does not have a row for each
+    by_criterion: bool = False  # λ minimises L + N̂, as there was no root

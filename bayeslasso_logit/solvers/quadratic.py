@@ -1,11 +1,12 @@
 """The quadratic model of L on a working set of columns, with its Hessian."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..matrices import Floats, Indices
+from ..matrices import Floats, Indices, Parts
 from . import kernels
+from .group_kernels import from_radial, to_radial
 from .problem import Point, Problem
 
 FEW = 32  # so few columns are all kept in the working set
@@ -39,6 +40,7 @@ class Quadratic:
         self.everything = size <= self.room
         self.hessian = np.empty((0, 0))
         self.previous: Point | None = None
+        self.local: tuple[Indices, Parts, Indices] | None = None  # of the working set
         self.sampled = 0  # the rows behind the Hessian
         self.detail = 1.0
         self.still = False  # the last step was too short to change an exact Hessian
@@ -53,7 +55,7 @@ class Quadratic:
         reuse = self.still
         if not reuse:
             self._refresh(point, lam, search)
-        k, target = self.columns.size, np.zeros(point.w.size)
+        k = self.columns.size
         reach, settled, caution, scan = search
         most = k * scan
         if caution and k > FEW:
@@ -67,22 +69,10 @@ class Quadratic:
             hessian = hessian + np.diag(
                 damping * self.problem.spread[self.columns] ** 2
             )
-        found, decrement = kernels.lasso_homotopy(
-            hessian,
-            self.columns,
-            point.w,
-            point.gradient,
-            self.problem.penalised,
-            lam,
-            self.problem.sigma,
-            reach,
-            settled,
-            caution,
-            most if k <= MOST_SCANNED else 0,
-            np.empty(k, np.intp),
-            np.empty((k + 9, k)),
-            target,
-        )
+        most = most if k <= MOST_SCANNED else 0
+        options = lam, self.problem.sigma, reach, settled, caution, most
+        follow = self._follow_parts if self.problem.parts.grouped else self._follow
+        target, found, decrement = follow(hessian, point, options)
         if not decrement < 1e100 and not damping:  # the Hessian has all but vanished
             return self.propose(point, lam, search, 1e-6)
         if found < lam / 2 and not self._covers(point, lam):
@@ -93,6 +83,40 @@ class Quadratic:
         worthwhile = self.everything and CHEAP / 4 < self._work() <= CHEAP
         self.still = short and worthwhile and not reuse
         return target, found, decrement
+
+    def _follow(
+        self, hessian: Floats, point: Point, options: tuple[Any, ...]
+    ) -> tuple[Floats, float, float]:
+        problem = self.problem
+        model = point.w, point.gradient, problem.penalised, problem.parts.sizes
+        return _homotopy(hessian, self.columns, model, options)
+
+    def _follow_parts(
+        self, hessian: Floats, point: Point, options: tuple[Any, ...]
+    ) -> tuple[Floats, float, float]:
+        """The same, in coordinates along and across each part."""
+        columns, parts = self.columns, self.problem.parts
+        if self.local is None or self.local[0] is not columns:
+            leaders = columns.searchsorted(parts.leaders[parts.of[columns]])
+            local = Parts.led_by(leaders, parts.sizes[parts.of[columns]])
+            self.local = columns, local, np.arange(columns.size)
+        _, local, places = self.local
+        layout = *local[1:], self.problem.penalised[columns]
+        lam, sigma, reach, settled, *others = options
+        state, radial = np.empty((7, columns.size)), np.empty(columns.size, bool)
+        state[0], state[1], turned = (
+            point.w[columns],
+            point.gradient[columns],
+            hessian.copy(),
+        )
+        swept = to_radial(*layout, lam, turned, state, radial)
+        model = state[2], state[3], radial, state[4]
+        options = lam, sigma, reach, settled - swept, *others
+        moved, found, decrement = _homotopy(turned, places, model, options)
+        from_radial(*layout, found, hessian, state, moved)
+        target = np.zeros(point.w.size)
+        target[columns] = state[2]
+        return target, found, decrement + swept
 
     def _refresh(self, point: Point, lam: float, search: Search) -> None:
         previous, self.previous = self.previous, point
@@ -111,7 +135,9 @@ class Quadratic:
                 self.hessian -= expected[:, None] * (expected / step.dot(expected))
                 return
         if not self.everything:
-            self.columns = self._working_set(point, 0 if search.scan else 0.7 * lam)
+            self.columns = self._working_set(
+                point, lam, 0 if search.scan else 0.7 * lam
+            )
         self.sampled = max(rows, 20 * self.columns.size)
         self.hessian = self.problem.likelihood.hessian(self.columns, self.sampled)
 
@@ -134,16 +160,32 @@ class Quadratic:
 
     def _covers(self, point: Point, lam: float) -> bool:
         """Whether the working set holds every column that should join the model."""
-        outside = self.problem.penalised & (np.abs(point.gradient) > lam)
+        outside = self.problem.penalised & (
+            self.problem.parts.rms(point.gradient) > lam
+        )
         outside[self.columns] = False
         return not np.count_nonzero(outside)
 
-    def _working_set(self, point: Point, least: float) -> Indices:
+    def _working_set(self, point: Point, lam: float, least: float) -> Indices:
         """The free and active columns, and those that pull hardest to join them."""
-        chosen, pull = self.problem.free | (point.w != 0), np.abs(point.gradient)
-        waiting = ((self.usable ^ chosen) & (pull >= least)).nonzero()[0]
+        parts = self.problem.parts
+        chosen, pull = self.problem.free | (point.w != 0), parts.rms(point.gradient)
+        if parts.grouped:  # a large part joins only when it must
+            pull *= (parts.widths <= self.room)[parts.of] | (pull > lam)
+        waiting = ((self.usable ^ chosen) & (pull > least)).nonzero()[0]
         room = max(self.room, int(np.count_nonzero(chosen)))
         if waiting.size > room:
             waiting = waiting[pull[waiting].argpartition(-room)[-room:]]
         chosen[waiting] = True
+        if parts.grouped:
+            chosen = parts.rms(1.0 * chosen) > 0
         return chosen.nonzero()[0]
+
+
+def _homotopy(
+    hessian: Floats, columns: Indices, model: tuple[Any, ...], options: tuple[Any, ...]
+) -> tuple[Floats, float, float]:
+    k, target = columns.size, np.zeros(model[0].size)
+    scratch = np.empty(k, np.intp), np.empty((k + 10, k))
+    arguments: Any = hessian, columns, *model, *options, *scratch, target
+    return target, *kernels.lasso_homotopy(*arguments)

@@ -72,6 +72,7 @@ class _Matrix(_Common, tag="matrix"):
     width: Annotated[int, Meta(ge=0)]
     names: tuple[str, ...] | None
     has_offset: bool
+    groups: dict[str, tuple[int, ...]] = msgspec.field(default_factory=dict)
 
 
 class _Formula(_Common, tag="formula"):
@@ -95,7 +96,13 @@ def encode(design: Design) -> dict[str, Any]:
     )
     if isinstance(design, ArrayDesign):
         return msgspec.to_builtins(
-            _Matrix(*common, design.width, design.names, design.has_offset)
+            _Matrix(
+                *common,
+                design.width,
+                design.names,
+                design.has_offset,
+                dict(design.groups),
+            )
         )
     assert isinstance(design, FormulaDesign)
     variables = {
@@ -171,8 +178,18 @@ def _matrix(record: _Matrix, common: dict[str, Any]) -> ArrayDesign:
     _require(
         names is None or len(set(names)) == len(names) == width, "its names do not fit"
     )
+    grouped = sorted(j for columns in record.groups.values() for j in columns)
+    whole = len(grouped) == width and all(record.groups.values())
+    _require(
+        not record.groups or (whole and grouped == [*range(1, width + 1)]),
+        "its groups do not fit",
+    )
     design = ArrayDesign(
-        **common, width=width, names=names, has_offset=record.has_offset
+        **common,
+        width=width,
+        names=names,
+        has_offset=record.has_offset,
+        groups=record.groups,
     )
     if design.fills:
         numbers = {v for v, fill in design.fills.items() if not isinstance(fill, str)}

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +83,8 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
 
 def without_rows(model: Model) -> Model:
     """What `read` would give after `write`, without the file."""
-    bare = Model(model.design, model.solution, model.attrition)
+    solution = replace(model.solution, weights=None, recoding=None, gap=None)
+    bare = Model(model.design, solution, model.attrition)
     bare.posterior, bare.separation = model.posterior, model.separation
     bare.apparent, bare.collinearity = model.apparent, model.collinearity
     if model.validation is not None:
@@ -152,9 +153,10 @@ def _as_dict(solution: Solution) -> dict[str, Any]:
     scaling = solution.scaling
     used = np.flatnonzero((solution.coef != 0) | (solution.coef_std != 0))
     saved = shallow(solution)
-    del saved["penalised"]
+    for name in ("penalised", "weights", "recoding", "gap"):
+        del saved[name]
     return saved | {
-        "settings": shallow(solution.settings) | {"factors": ()},
+        "settings": shallow(solution.settings) | {"factors": (), "shapes": ()},
         "scaling": shallow(scaling)
         | {
             "center": pack(scaling.center),
@@ -184,6 +186,7 @@ def _solution(saved: dict[str, Any], size: int) -> Solution:
     settings = saved["settings"] | {
         "forced": tuple(saved["settings"]["forced"]),
         "factors": (),
+        "shapes": (),
     }
     used = solution.pop("columns")
     solution.update(
@@ -194,7 +197,7 @@ def _solution(saved: dict[str, Any], size: int) -> Solution:
         settings=Settings(**settings),
         scaling=Scaling(**scaling),
         history=tuple(Step(*step) for step in saved["history"]),
-        notes=tuple(saved["notes"]),
+        **{name: tuple(saved[name]) for name in ("notes", "gross", "weak", "extremes")},
     )
     return Solution(**solution)
 

@@ -26,7 +26,17 @@ RENAMED = {
 
 def upgraded(model: dict[str, Any]) -> dict[str, Any]:
     """The contents of a file, in version 2."""
-    return model | {"design": _design(model["design"])}
+    return model | {
+        "design": _design(model["design"]),
+        "solution": _solution(model["solution"]),
+    }
+
+
+def _solution(saved: dict[str, Any]) -> dict[str, Any]:
+    free = set(saved["unpenalised"])
+    pairs = zip(saved["columns"], saved["coef_std"], strict=True)
+    sizes = [abs(w) for column, w in pairs if w and column not in free] or [0.0]
+    return saved | {"gross": [], "weak": [], "extremes": [min(sizes), max(sizes)]}
 
 
 def _design(saved: dict[str, Any]) -> dict[str, Any]:

@@ -340,8 +340,8 @@ def test_separation_is_named(frame, name):
         "separat" in sentence and name in sentence.replace(",", " ").split()
         for sentence in notes.split(".")
     )
-    with pytest.raises(BlogitError, match=f"separated by {name},"):
-        blogit("y ~ .", frame, force=[name])
+    with pytest.raises(BlogitError, match=f"separated by .*{name},"):
+        blogit("y ~ .", frame, lam=0)
 
 
 def test_units_do_not_change_the_risks():

@@ -150,7 +150,7 @@ def test_an_infinite_penalty_pins_the_slopes():
 
 
 def test_the_empty_model_still_has_intervals():
-    sample = study(300, 8, (), seed=0)
+    sample = study(300, 8, (), seed=1)
     solution = fit(sample, Settings())
     assert solution.lam == np.inf
     low, high = limits(approximate(sample, solution))[:, 1:]

@@ -24,7 +24,7 @@ def widest(summary):
 def test_it_tells_of_the_data_and_then_of_the_model():
     text = flat(heart().summary())
     parts = ["disease ~ .", "disease = 1", "297 used of 303", "137 events"]
-    parts += ["ca (4), thal (2)", "Odds ratio", "Set to zero", "Implied prior", "N̂ ="]
+    parts += ["ca (4), thal (2)", "Odds ratio", "Implied prior", "N̂ ="]
     places = [text.index(part) for part in [*parts, "Apparent", "converged"]]
     assert places == sorted(places)
     assert "Notes" not in text and widest(heart().summary()) <= 88
@@ -56,7 +56,7 @@ def test_reference_levels_forced_terms_and_zeros_are_named():
     assert line(res.summary(), "asymptomatic") == ["reference"]
     assert line(res.summary(), "age")[0] == "*"
     res = blogit("y ~ crp + stage + noise", clinic(), lam=15)
-    assert line(res.summary(), "Set to zero:") == ["stage", "[II],", "noise"]
+    assert line(res.summary(), "Set to zero:") == ["noise"]
     estimate, ratio, low, _, high, _ = line(res.summary(all=True), "noise")
     assert (estimate, ratio) == ("0", "1") and float(low) < 1 < float(high)
 

@@ -78,7 +78,8 @@ def test_a_pipeline_is_the_formula():
     heart, names = dataset("heart"), ["cp", "sex", "age", "thalach"]
     dummies = OneHotEncoder(drop="first", sparse_output=False)
     encode = make_column_transformer((dummies, names[:2]), remainder="passthrough")
-    pipeline = make_pipeline(encode, BlogitClassifier()).set_output(transform="pandas")
+    pipeline = make_pipeline(encode, BlogitClassifier(groups=[*["cp"] * 3, *names[1:]]))
+    pipeline.set_output(transform="pandas")
     pipeline.fit(heart[names].astype({"cp": str, "sex": str}), heart.disease)
     expected = blogit("disease ~ cp + sex + age + thalach", heart).predict()
     assert_allclose(pipeline.predict_proba(heart[names])[:, 1], expected, atol=1e-6)

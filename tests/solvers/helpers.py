@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from bayeslasso_logit import fit_matrix
 from benchmarks import problems
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -19,8 +20,10 @@ def study(n=200, p=8, seed=0):
 def assert_default_estimate(X, y, res):
     """The defining conditions, from the coefficients alone."""
     Z, kept = problems.standardise(X)
+    if res._model.solution.stretch > 1:  # λ and N̂ are the lasso's
+        res = fit_matrix(X, y, lam=res.lam)
     coef = res.params.to_numpy()
-    w = coef[1:][kept] * X[:, kept].std(0)
+    w = coef[1:][kept] * problems.unit(X[:, kept])
     risk = expit(coef[0] + X @ coef[1:])
     sigma = 0.1 / np.sqrt(len(y) * y.mean() * (1 - y.mean()))
     n_hat = np.sum(1 - np.exp(-(w**2) / (2 * sigma**2)))

@@ -76,7 +76,7 @@ def test_complete_separation_has_a_finite_fit():
     assert res.lam < 0.1
 
 
-@pytest.mark.parametrize("options", [{"force": ["z"]}, {"lam": 0}])
+@pytest.mark.parametrize("options", [{"force": ["z"], "method": "orthant"}, {"lam": 0}])
 @pytest.mark.parametrize("partial", [False, True])
 def test_separation_without_a_penalty_is_refused_by_name(partial, options):
     X, y = study()

@@ -22,14 +22,14 @@ def assert_same_risks(one, other):
 @settings(max_examples=80)
 def test_the_fit_is_the_smallest_root(seed):
     _, X, y = problems.simulate(seed, rows=400, columns=120)
-    assert stress.fault(X, y)[0] is None
+    assert stress.fault(stress.Judge(X, y))[0] is None
 
 
 # Problems whose smallest root is a narrow dip, or hides behind outliers or separation.
 @pytest.mark.parametrize("seed", [25, 130, 263, 312, 327, 618, 709, 1650, 1652, 2083])
 def test_roots_that_are_easy_to_pass(seed):
     _, X, y = problems.simulate(seed, rows=1000, columns=300)
-    assert stress.fault(X, y)[0] is None
+    assert stress.fault(stress.Judge(X, y))[0] is None
 
 
 def test_a_root_that_needs_the_difference_of_two_near_copies():

@@ -47,7 +47,8 @@ def test_measures_meet_their_definitions(rows, scale):
     link *= scale
     auc, _, _, slope, intercept = values = measured(link, y, weights)
     link, y = link.repeat(weights.astype(int)), y.repeat(weights.astype(int))
-    assert values[:4] == pytest.approx(measured(link, y)[:4], rel=1e-6, nan_ok=True)
+    close = {"rel": 1e-6, "abs": 1e-14 / scale, "nan_ok": True}  # a slope may be zero
+    assert values[:4] == pytest.approx(measured(link, y)[:4], **close)
     order = np.sign(link[y == 1, None] - link[y == 0])
     assert auc == pytest.approx((order.mean() + 1) / 2)
     assert expit(link + intercept).sum() == pytest.approx(y.sum(), abs=1e-6)

@@ -65,7 +65,7 @@ def test_the_path_passes_through_the_fit(result):
     assert sorted(paths[paths[:, root] != 0, root]) == pytest.approx(
         sorted(expected[expected != 0]), abs=1e-4
     )
-    assert np.count_nonzero(paths[:, 0]) == 4  # only the forced-in columns
+    assert np.count_nonzero(paths[:, 0]) == 6  # forced in, with sex and thalach
 
 
 def test_the_prior_is_laplace_averaged_over_lambda(result):

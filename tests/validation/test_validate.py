@@ -211,10 +211,11 @@ def test_failed_refits_are_counted_and_explained():
     X[[y.argmin(), y.argmax()], 1] = 1  # losing either row separates this column
     frame = pd.DataFrame({"y": y, "a": X[:, 0], "rare": X[:, 1]})
     with pytest.warns(BlogitWarning, match="failed"):
-        checked = blogit("y ~ a + rare", frame, force=["rare"]).validate(n=30)
+        checked = blogit("y ~ a + rare", frame, lam=0).validate(n=30)
     assert 5 < checked.n_failed < 25
     assert f"{checked.n_failed} failed" in str(checked) and "separate" in str(checked)
     assert checked.table.notna().all(axis=None)
+    assert blogit("y ~ a + rare", frame, force=["rare"]).validate(n=30).n_failed == 0
 
 
 def test_sparse_and_dense_agree():

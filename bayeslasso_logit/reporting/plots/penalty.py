@@ -55,7 +55,8 @@ def prior(model: Model, ax: Axes) -> Size:
     if kind == "empty":
         text = "The data support no predictor: all the prior's mass is at w = 0."
         return canvas.message(ax, text)
-    fitted = solution.coef_std[solution.penalised & (solution.coef != 0)]
+    weights = solution.coef_std if solution.weights is None else solution.weights
+    fitted = weights[solution.penalised & (weights != 0)]
     shape, rate = prior_of(model).shape, solution.l1_norm
     lam = solution.lam if kind == "fixed" else shape / rate
     w = np.linspace(-1, 1, 801) * max(1.15 * np.abs(fitted).max(initial=0), 4 / lam)
@@ -86,6 +87,8 @@ def _fits(sample: Sample, chosen: Solution) -> list[Solution]:
         return []
     start = fit(sample, replace(chosen.settings, lam=np.inf))
     gradient = derivatives(sample, start.scaling, start.coef_std, np.array([0]))[1]
+    if (recoding := start.recoding) is not None:
+        gradient = recoding.parts.rms(recoding.backward(gradient)) * recoding.usable
     largest = np.abs(gradient[start.penalised]).max()
     if largest < 1e-9 * start.scaling.nobs:
         return []
@@ -144,6 +147,10 @@ def _root(ax: Axes, lam: Floats, ratio: Floats, chosen: Solution, name: str) -> 
     size = f"{chosen.n_nonzero:,} of {chosen.penalised.sum():,} columns selected"
     if chosen.settings.lam is not None:
         canvas.heading(ax, f"λ was fixed at {significant(chosen.lam)}: {size}")
+    elif chosen.by_criterion:
+        canvas.heading(
+            ax, f"No root; L + N̂ is least at λ = {significant(chosen.lam)}: {size}"
+        )
     elif chosen.n_nonzero == 0:
         canvas.heading(ax, "At the root N̂ is under ½, so no predictor is selected")
     else:

@@ -1,0 +1,72 @@
+"""Time whole fits with factors and splines beside adelie's group lasso at our λ."""
+
+from statistics import geometric_mean
+
+import adelie
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from bayeslasso_logit import blogit
+from bayeslasso_logit.estimators import fit
+
+from . import harness, public_data
+
+FACTORS = ("heart_cleveland", "mammographic", "german_credit", "support2", "gusto")
+SPLINES = ("heart_failure", "pima", "saheart", "wdbc", "support2", "spambase")
+
+
+def row(name: str, formula: str, frame: pd.DataFrame) -> tuple[list[str], float]:
+    """adelie gets our bases ready made, and must come to our risks."""
+    res = blogit(formula, frame)
+    sample, solution = res._model.require_rows("").sample, res._model.solution
+    recoding, n = solution.recoding, len(sample.y)
+    assert recoding is not None
+    order = recoding.parts.members[1:]
+    order = order[recoding.usable[order]]
+    Z = solution.scaling.standardise(sample.X, np.arange(solution.coef.size))
+    Z = np.asfortranarray(Z @ recoding.forward(np.eye(Z.shape[1]))[:, order])
+    starts = np.flatnonzero(np.diff(recoding.parts.of[order], prepend=0))
+    options = {
+        "groups": starts,
+        "penalty": recoding.parts.sizes[recoding.parts.of[order[starts]]] ** 0.5,
+        "lmda_path": np.array([res.lam / n]),
+        "progress_bar": False,
+    }
+
+    def peer() -> object:
+        return adelie.grpnet(Z, adelie.glm.binomial(sample.y), **options)
+
+    state = peer()
+    link = Z @ state.betas.toarray()[-1] + state.intercepts[-1]
+    gap = np.abs(1 / (1 + np.exp(-link)) - res.predict()).max()
+    ours, theirs, whole = map(
+        harness.seconds,
+        (lambda: fit(sample, solution.settings), peer, lambda: blogit(formula, frame)),
+    )
+    times = (f"{1e3 * t:,.2f}" for t in (whole, ours, theirs))
+    size = f"{n:,} × {Z.shape[1]}"
+    cells = [name, f"`{formula}`", size, *times, f"{theirs / ours:.1f}×", f"{gap:.0e}"]
+    return cells, theirs / ours
+
+
+def main() -> None:
+    options = harness.parser(__doc__).parse_args()
+    jobs = [(n, "y ~ .") for n in FACTORS] + [(n, "y ~ rcs(.)") for n in SPLINES]
+    found = (
+        row(name, formula, public_data.complete(public_data.read(options.data, name)))
+        for name, formula in jobs
+    )
+    rows, leads = zip(*found, strict=True)
+    headers = ["Data", "Formula", "Size", "`blogit`, ms", "Its fit, ms", "adelie, ms"]
+    text = (
+        f"{harness.table([*headers, 'Lead', 'Largest gap in risk'], rows)}\n\nThe "
+        f"geometric mean lead is {geometric_mean(leads):.1f}× and the least is "
+        f"{min(leads):.1f}×. {harness.hardware()}"
+    )
+    harness.show(options, "terms", "speed", text)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
