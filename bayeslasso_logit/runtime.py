@@ -15,7 +15,7 @@ from .errors import BlogitError
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, **options: bool) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a loop on first use, and keep the machine code where that is allowed.
 
     Kernels that call each other must share a file: the cache of a caller does not
@@ -43,6 +43,11 @@ def lean_kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A lean kernel that only other kernels may call: it has no entry from Python."""
     return kernel(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    """An inner kernel that is copied into its callers, whose loops then vectorise."""
+    return kernel(function, _nrt=False, no_cpython_wrapper=True, inline="always")
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from bayeslasso_logit import blogit, fit_matrix
+from bayeslasso_logit import BlogitError, blogit, fit_matrix
 
 from . import harness, problems, public_data
 
@@ -35,6 +35,13 @@ def held_out(formula: str, frame: pd.DataFrame) -> float:
     return float(np.mean(losses))
 
 
+def _if_accepted(formula: str, frame: pd.DataFrame) -> float | None:
+    try:
+        return held_out(formula, frame)
+    except BlogitError:  # an older checkout may find no knots among many ties
+        return None
+
+
 def losses(folder: Path) -> dict[str, list[float | None]]:
     """By set and form. rcs(.) is spelt out, so that any checkout can read it."""
     found = {}
@@ -45,7 +52,7 @@ def losses(folder: Path) -> dict[str, list[float | None]]:
         formulas = "y ~ .", "y ~ " + " + ".join(terms), "y ~ .^2"
         wanted = True, len(terms) < 200, len(terms) < 35 and len(frame) < 10_000
         pairs = zip(formulas, wanted, strict=True)
-        found[name] = [held_out(f, frame) if use else None for f, use in pairs]
+        found[name] = [_if_accepted(f, frame) if use else None for f, use in pairs]
     return found
 
 
@@ -66,7 +73,7 @@ def against_checkout(folder: Path, checkout: Path) -> str:
         [
             name,
             *(
-                f"{a:.4f} ({r:.3f})" if a else ""
+                f"{a:.4f} ({r:.3f})" if r > 0 else ""
                 for a, r in zip(ours[name], column, strict=True)
             ),
         ]

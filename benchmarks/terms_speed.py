@@ -1,6 +1,7 @@
 """Time whole fits with factors and splines beside adelie's group lasso at our λ."""
 
 from statistics import geometric_mean
+from typing import Any
 
 import adelie
 import numpy as np
@@ -32,22 +33,25 @@ def row(name: str, formula: str, frame: pd.DataFrame) -> tuple[list[str], float]
         "penalty": recoding.parts.sizes[recoding.parts.of[order[starts]]] ** 0.5,
         "lmda_path": np.array([res.lam / n]),
         "progress_bar": False,
+        "max_iters": 10_000,  # where it fails, it would take a minute to say so
     }
 
-    def peer() -> object:
+    def peer() -> Any:
         return adelie.grpnet(Z, adelie.glm.binomial(sample.y), **options)
 
-    state = peer()
+    def ours() -> object:
+        return fit(sample, solution.settings)
+
+    times = [harness.seconds(lambda: blogit(formula, frame)), harness.seconds(ours)]
+    cells = [name, f"`{formula}`", f"{n:,} × {Z.shape[1]}"]
+    cells += [f"{1e3 * seconds:,.2f}" for seconds in times]
+    if not len((state := peer()).intercepts):
+        return [*cells, "fails", "", ""], np.nan
     link = Z @ state.betas.toarray()[-1] + state.intercepts[-1]
     gap = np.abs(1 / (1 + np.exp(-link)) - res.predict()).max()
-    ours, theirs, whole = map(
-        harness.seconds,
-        (lambda: fit(sample, solution.settings), peer, lambda: blogit(formula, frame)),
-    )
-    times = (f"{1e3 * t:,.2f}" for t in (whole, ours, theirs))
-    size = f"{n:,} × {Z.shape[1]}"
-    cells = [name, f"`{formula}`", size, *times, f"{theirs / ours:.1f}×", f"{gap:.0e}"]
-    return cells, theirs / ours
+    theirs = harness.seconds(peer)
+    lead = theirs / times[1]
+    return [*cells, f"{1e3 * theirs:,.2f}", f"{lead:.1f}×", f"{gap:.0e}"], lead
 
 
 def main() -> None:
@@ -58,6 +62,7 @@ def main() -> None:
         for name, formula in jobs
     )
     rows, leads = zip(*found, strict=True)
+    leads = [lead for lead in leads if not np.isnan(lead)]
     headers = ["Data", "Formula", "Size", "`blogit`, ms", "Its fit, ms", "adelie, ms"]
     text = (
         f"{harness.table([*headers, 'Lead', 'Largest gap in risk'], rows)}\n\nThe "

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import BlogitError
 from ..matrices import Columns, Data, Mask, Parts, Scaling, likelihood_of, measure
-from ..matrices.recoding import Recoded
+from ..matrices.recoding import recoded
 from ..matrices.term_bases import recode
 from ..solvers import Estimate, Point, Problem
 from ..solvers.problem import criterion
@@ -95,7 +95,7 @@ def _problem(
     recoding = None
     if shapes:
         recoding = recode(data, likelihood, scaling, columns, shapes, usable, free)
-        likelihood = Recoded(likelihood, recoding, spread)
+        likelihood = recoded(likelihood, recoding, spread)
         usable, spread, gap = recoding.usable, recoding.spread, recoding.gap
     free &= usable
     penalised, unit = usable ^ free, 1.0

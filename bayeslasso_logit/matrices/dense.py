@@ -1,5 +1,6 @@
 """The likelihood of a dense matrix, in either memory order."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +40,15 @@ class Small(InMemory):
         super().__init__(sample, scaling)
         columns = np.arange(scaling.scale.size)
         self.Zt = _block(self.X, scaling, np.arange(self.rows), columns)
+
+    def with_columns(self, Zt: Floats) -> "Small":
+        """The likelihood of the same rows on other columns."""
+        other = copy(self)
+        other.Zt = np.ascontiguousarray(Zt)
+        return other
+
+    def diagonal(self) -> Floats:
+        return np.square(self.Zt).dot(self.variance)
 
     def evaluate(self, w: Floats) -> tuple[float, Floats]:
         residual = w.dot(self.Zt)

@@ -97,8 +97,8 @@ def summarise(
 
     The length is the root mean square about the centre, and the signature is the
     column's product with the probe, per unit length. The gap is that between the two
-    values of a column with its skewness, in SDs. A 0/1 column has no tails, and is given
-    the kurtosis 0. Returns whether all columns are finite.
+    values of a column with its skewness, in SDs. A 0/1 column has no tails, and is
+    given the kurtosis 0. Returns whether all columns are finite.
     """
     for j in range(1, sums.shape[1]):
         if not sums[2, j] < np.inf:

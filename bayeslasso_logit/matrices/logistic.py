@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from ..runtime import inner_kernel, lean_kernel
+from ..runtime import inlined, lean_kernel
 from ..sample import Floats
 
 _EXP = tuple(1 / math.factorial(k) for k in range(14, -1, -1))
 _ATANH = tuple(1 / k for k in range(29, 0, -2))
 
 
-@inner_kernel
+@inlined
 def row_loss(margin: float) -> tuple[float, float, float]:
     """log(1 + exp(−margin)), minus its slope, and its curvature.
 

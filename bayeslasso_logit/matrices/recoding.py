@@ -1,7 +1,7 @@
 """From the weights that are penalised to the standardised coefficients, and back.
 
 The weights θ belong to bases that do not depend on how the terms were coded. There is
-one for each column, and the coefficients are w = Tθ. The bases are never formed.
+one for each column, and the coefficients are w = Tθ. Only small bases are formed.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..sample import Floats, Indices, Mask
+from .dense import Small
 from .large_terms import LargeTerm
 from .likelihood import Likelihood
 from .parts import Parts
@@ -71,9 +72,14 @@ class Recoding:
         return weights
 
 
-class Recoded(Likelihood):
+def recoded(plain: Likelihood, recoding: Recoding, spread: Floats) -> Likelihood:
     """The likelihood as a function of θ. `spread` is that of the columns of Z."""
+    if isinstance(plain, Small) and not recoding.large:
+        return plain.with_columns(recoding.backward(plain.Zt))
+    return _Recoded(plain, recoding, spread)
 
+
+class _Recoded(Likelihood):
     def __init__(self, plain: Likelihood, recoding: Recoding, spread: Floats) -> None:
         self.plain, self.recoding, self.rows = plain, recoding, plain.rows
         self.spread = spread

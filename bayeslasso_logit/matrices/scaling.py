@@ -111,8 +111,10 @@ def measure(
         signature[exempt], kurtosis[exempt], gap[exempt] = 1e100 * (exempt + 1), -1, 2
     copies = {} if exempt is None else _copies(data, sums, forced, nobs)
     unit, flags = sd, kurtosis * (1 - 1e-8) < gap * gap - 3
+    plain = isinstance(data, Sample) and data.weights is None
+    tails = 2 * (int(tail_weight(nobs)) if plain else tail_weight(nobs)) / nobs
     # With a lower kurtosis the tails cannot hold enough of the variance to matter.
-    doubtful = (kurtosis > 0.3 * nobs / tail_weight(nobs)).nonzero()[0]
+    doubtful = (kurtosis > (1 - MOST_INFLATION**-2 - tails) ** 2 / tails).nonzero()[0]
     gross: tuple[int, ...] = ()
     if robust and doubtful.size and nobs >= FEWEST:
         unit, own = sd.copy(), sd[doubtful]

@@ -169,7 +169,7 @@ class _Builder:
         size = effective_columns(trace, squares)
         factor = math.sqrt(size / trace) / (INTERACTION if shape.margins[1:] else 1)
         self.usable[own] = kept = variances > DEPENDENT * trace
-        self.spread[own] = np.sqrt(np.where(kept, variances, trace)) * factor
+        self.spread[own] = np.sqrt(np.maximum(variances, DEPENDENT * trace)) * factor
         self.gap[own] = max(factor * math.prod(map(self._step, shape.margins)), 2.0)
         self._join(own[kept], size)
         return factor

@@ -56,8 +56,10 @@ def _sums(
             if limits is None
             else limits[:, some]
         )
-        X = np.minimum(np.maximum(X, low), high) - low
-        sums[:, places[some]] = weights @ X, weights @ (X * X)
+        np.minimum(np.maximum(X, low, out=X), high, out=X)  # a copy of the columns
+        X -= low
+        sums[0, places[some]] = weights @ X
+        sums[1, places[some]] = weights @ np.square(X, out=X)
     return sums[0], sums[1]
 
 

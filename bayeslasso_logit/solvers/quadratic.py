@@ -37,7 +37,7 @@ class Quadratic:
         # Each step that it takes to grow the working set is a pass over all the rows.
         rows, size = problem.likelihood.rows, self.columns.size
         self.room = FEW * (32 if not rows else 8 if rows >= 20 * size else 1)
-        self.everything = size <= self.room
+        self.everything = size <= max(self.room, 2 * FEW * problem.parts.grouped)
         self.hessian = np.empty((0, 0))
         self.previous: Point | None = None
         self.local: tuple[Indices, Parts, Indices] | None = None  # of the working set
@@ -97,8 +97,10 @@ class Quadratic:
         """The same, in coordinates along and across each part."""
         columns, parts = self.columns, self.problem.parts
         if self.local is None or self.local[0] is not columns:
-            leaders = columns.searchsorted(parts.leaders[parts.of[columns]])
-            local = Parts.led_by(leaders, parts.sizes[parts.of[columns]])
+            local = parts
+            if columns.size < parts.of.size:
+                leaders = columns.searchsorted(parts.leaders[parts.of[columns]])
+                local = Parts.led_by(leaders, parts.sizes[parts.of[columns]])
             self.local = columns, local, np.arange(columns.size)
         _, local, places = self.local
         layout = *local[1:], self.problem.penalised[columns]
