@@ -31,9 +31,7 @@ class Model:
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
         try:
-            return approximate(
-                self._data(), self.solution, self.solution.settings.factors
-            )
+            return approximate(self._data(), self.solution)
         except Unavailable as reason:
             return str(reason)
 
@@ -41,7 +39,8 @@ class Model:
     def separation(self) -> Separation:
         """Which effects the data cannot bound."""
         solution = self.solution
-        return separation(self._data(), solution.fitted, solution.settings.factors)
+        terms = solution.settings.factors, solution.settings.shapes
+        return separation(self._data(), solution.fitted, *terms)
 
     @cached_property
     def collinearity(self) -> Collinearity:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .analysis import coefficients, prediction
+from .analysis.inclusion import inclusion
 from .analysis.statistics import statistics, whole
 from .console import for_stdout
 from .estimators import DEFAULT
@@ -146,13 +147,28 @@ class BlogitResults:
         return prior_of(self._model)
 
     @property
+    def inclusion(self) -> pd.Series:
+        """P(effect), the probability that a term has any effect, highest first.
+
+        A spline has one for its straight line and one for its curve.
+
+        Examples
+        --------
+        >>> from bayeslasso_logit import blogit, dataset
+        >>> res = blogit("died ~ rcs(age, 4) + smoking", dataset("heart_failure"))
+        >>> res.inclusion.index[0], bool(res.inclusion["smoking"] < 0.7)
+        ('rcs(age, 4): line', True)
+        """
+        return inclusion(self._model)
+
+    @property
     def bse(self) -> pd.Series:
         """The posterior standard deviations, indexed like `params`."""
         sd = self._model.require_posterior().sd
         return coefficients.by_column(self._model, sd, "bse")
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Equal-tailed credible limits for every coefficient.
+        """Credible limits for every coefficient, given that its term has an effect.
 
         Parameters
         ----------
@@ -218,7 +234,8 @@ class BlogitResults:
         --------
         >>> from bayeslasso_logit import blogit, dataset
         >>> list(blogit("died ~ age", dataset("heart_failure")).tidy())
-        ['term', 'estimate', 'std_error', 'conf_low', 'conf_high', 'prob_positive']
+        ['term', 'estimate', 'std_error', 'conf_low', 'conf_high', 'prob_positive',
+         'prob_effect']
         """
         return coefficients.tidy(self._model, exponentiate, all, level)
 
@@ -291,7 +308,7 @@ class BlogitResults:
         return compare(self._model)
 
     def posterior(self, draws: int = 4000, *, seed: int = 0) -> pd.DataFrame:
-        """Gibbs draws from the posterior behind the intervals, to check them.
+        """Draws from the posterior behind the intervals, with its exact zeros.
 
         Parameters
         ----------

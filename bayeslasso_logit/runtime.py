@@ -45,6 +45,11 @@ def inner_kernel(function: Function) -> Function:
     return kernel(function, _nrt=False, no_cpython_wrapper=True)
 
 
+def private_kernel(function: Function) -> Function:
+    """A kernel that may allocate, and that only other kernels may call."""
+    return kernel(function, no_cpython_wrapper=True)
+
+
 def inlined(function: Function) -> Function:
     """An inner kernel that is copied into its callers, whose loops then vectorise."""
     return kernel(function, _nrt=False, no_cpython_wrapper=True, inline="always")

@@ -23,6 +23,14 @@ class Data(Protocol):
     ) -> tuple[Any, ...]:
         """Add up, item by item, `function(sample, *args)` over every part: one pass."""
 
+    def gathered(
+        self, finish: Callable[..., Any], function: Callable[..., Any], *args: Any
+    ) -> Any:
+        """`finish` of the items of that total, called where the rows live."""
+
+    def mapped(self, function: Callable[["Sample"], "Sample"]) -> "Data":
+        """The data that `function` makes of each part."""
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:
@@ -56,6 +64,16 @@ class Sample:
         """A sample is its own only part."""
         return function(self, *args)
 
+    def gathered(
+        self, finish: Callable[..., Any], function: Callable[..., Any], *args: Any
+    ) -> Any:
+        """Nothing needs gathering."""
+        return finish(*function(self, *args))
+
+    def mapped(self, function: Callable[["Sample"], "Sample"]) -> "Sample":
+        """The function of the only part."""
+        return function(self)
+
     def take(self, rows: Indices | slice) -> "Sample":
         """The given rows."""
         weights = None if self.weights is None else self.weights[rows]
@@ -86,6 +104,22 @@ class Partitioned:
         job = partial(_run, self.encode, function, args)
         result: tuple[Any, ...] = one_pass(self.frame, job, _add)
         return result
+
+    def gathered(
+        self, finish: Callable[..., Any], function: Callable[..., Any], *args: Any
+    ) -> Any:
+        """`finish` of such a total, on a worker, so that the total may hold rows."""
+        job = partial(_run, self.encode, function, args)
+        return one_pass(self.frame, job, _add, finish)
+
+    def mapped(self, function: Callable[[Sample], Sample]) -> "Partitioned":
+        """The same partitions, with `function` applied as each is read."""
+        return Partitioned(self.frame, partial(_mapped, self.encode, function))
+
+
+def _mapped(encode: Any, function: Any, partition: Any) -> tuple[Any, ...]:
+    sample = function(Sample(*encode(partition)))
+    return sample.X, sample.y, sample.weights, sample.offset
 
 
 def _run(

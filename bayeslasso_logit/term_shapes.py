@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from .sample import Floats, Indices
 
 
@@ -37,3 +39,10 @@ class TermShape(NamedTuple):
     margins: tuple[Margin, ...]
     lower: tuple[Lower, ...] = ()
     line: Floats | None = None
+
+    @property
+    def support(self) -> Indices:
+        """Its own columns, and then those of the lower terms."""
+        if not self.lower:
+            return self.columns
+        return np.concatenate([self.columns, *(lower.columns for lower in self.lower)])

@@ -1,21 +1,23 @@
 """Coverage of the 95% intervals on the rows that "adaptive" selects."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayeslasso_logit import fit_matrix
+from bayeslasso_logit.estimators import fit
+from bayeslasso_logit.posterior import approximate
 
 from . import harness
 from .intervals_scenarios import SCENARIOS, Scenario
 
 
 def study(scenario: Scenario, index: int) -> np.ndarray:
-    """For each selected row: its true effect, and its plain and its printed limits."""
+    """For each selected row: its true effect, and its limits."""
     sample, _ = scenario.study(index)
-    res = fit_matrix(sample.X, sample.y, method="adaptive")
-    shown = np.flatnonzero(res.params.to_numpy()[1:]) + 1
-    plain = res._model.require_posterior().limits(0.95, shown)
-    printed = res.conf_int().to_numpy()[shown].T
-    return np.array([scenario.truth[shown], *plain, *printed])
+    solution = fit(sample, replace(scenario.settings, method="adaptive"))
+    shown = np.flatnonzero(solution.coef[1:]) + 1
+    limits = approximate(sample, solution).limits(0.95, shown)
+    return np.array([scenario.truth[shown], *limits])
 
 
 def percent(hits: np.ndarray) -> str:
@@ -29,17 +31,12 @@ def main() -> None:
     rows = []
     for scenario in SCENARIOS:
         found = np.hstack([study(scenario, i) for i in range(options.samples)])
-        truth, low, high = found[0], found[1::2], found[2::2]
-        plain, printed = (low <= truth) & (truth <= high)
+        truth, low, high = found
+        hits, shown = (low <= truth) & (truth <= high), truth.size / options.samples
         rows.append(
-            [
-                scenario.label,
-                f"{truth.size / options.samples:.1f}",
-                *map(percent, (plain, plain[truth != 0], printed, printed[truth != 0])),
-                f"{np.median((high - low)[1] / (high - low)[0]):.2f}×",
-            ]
+            [scenario.label, f"{shown:.1f}", percent(hits), percent(hits[truth != 0])]
         )
-    headers = ["Plain: all", "Plain: true", "Printed: all", "Printed: true", "Widening"]
+    headers = ["All", "True effects"]
     table = harness.table(["Scenario", "Rows shown", *headers], rows)
     harness.show(options, "experiment", "coverage", table)
 

@@ -2,12 +2,14 @@
 
 import argparse
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+from joblib import Parallel, delayed
+from scipy import special
 
-from bayeslasso_logit.estimators import Settings, fit
-from bayeslasso_logit.matrices import Sample
+from bayeslasso_logit.estimators import Solution, fit
+from bayeslasso_logit.matrices import Parts, Sample
 from bayeslasso_logit.posterior import Unavailable, approximate
 
 from . import harness
@@ -20,7 +22,7 @@ Tally = dict[str, list[float]]
 
 def wald(Z: np.ndarray, coef: np.ndarray) -> Limits:
     """The estimate ± 1.96 standard errors from the likelihood's curvature there."""
-    risk = expit(Z @ coef)
+    risk = special.expit(Z @ coef)
     with np.errstate(invalid="ignore"):
         error = np.sqrt(np.diag(np.linalg.inv((Z.T * (risk * (1 - risk))) @ Z)))
     return coef - 1.959964 * error, coef + 1.959964 * error
@@ -30,7 +32,7 @@ def refit(Z: np.ndarray, y: np.ndarray) -> Limits:
     """Wald limits after maximum likelihood on the selected columns."""
     coef = np.zeros(Z.shape[1])
     for _ in range(35):
-        risk = expit(Z @ coef)
+        risk = special.expit(Z @ coef)
         step = np.linalg.solve((Z.T * (risk * (1 - risk))) @ Z, (y - risk) @ Z)
         coef += step
         if np.abs(step).max() < 1e-8:
@@ -56,9 +58,22 @@ def record(
     tally[f"{name} width"].extend((high - low)[1:])
 
 
+def _parts(solution: Solution) -> list[np.ndarray]:
+    """The columns of each part."""
+    parts = (
+        solution.recoding.parts
+        if solution.recoding
+        else Parts.single(solution.coef.size)
+    )
+    return np.split(parts.members, parts.starts[1:-1])[1:]
+
+
 def study(scenario: Scenario, index: int, method: str, tally: Tally) -> None:
     sample, rng = scenario.study(index)
-    solution, truth = fit(sample, Settings(method=method)), scenario.truth
+    solution, truth = (
+        fit(sample, replace(scenario.settings, method=method)),
+        scenario.truth,
+    )
     shown = np.union1d([0], np.flatnonzero(solution.coef))
     tally["shown"].append(shown.size - 1)
     try:
@@ -67,10 +82,15 @@ def study(scenario: Scenario, index: int, method: str, tally: Tally) -> None:
         record(tally, "ours", None, shown, truth)
     else:
         record(tally, "ours", posterior.limits(0.95, shown), shown, truth)
+        sure = (np.nan_to_num(posterior.inclusion) > 0.9)[1:]
+        for own in _parts(solution):
+            if sure[own[0] - 1]:
+                tally["false"].append(not scenario.matters(own))
+        tally["sampled"].append("sampler" in posterior.description)
         new = Sample(scenario.patients(rng, NEW_PATIENTS), np.zeros(NEW_PATIENTS))
         low, high = posterior.link_limits(new.X, None, 0.95)
         tally["risk"].extend((low <= new.link(truth)) & (new.link(truth) <= high))
-        tally["risk width"].extend(expit(high) - expit(low))
+        tally["risk width"].extend(special.expit(high) - special.expit(low))
     Z = np.column_stack([np.ones(scenario.n), sample.X])[:, shown]
     for name, peer, second in (
         ("wald", wald, solution.coef[shown]),
@@ -125,22 +145,39 @@ def report(options: argparse.Namespace, tallies: dict[str, Tally]) -> None:
     table = harness.table(["Scenario", "Risks covered", "Width"], rows)
     harness.show(options, "intervals", "risks", table)
 
+    rows = [
+        [
+            k,
+            f"{len(t['false']) / len(t['shown']):.1f}",
+            percent(t["false"]),
+            percent(t["sampled"]),
+        ]
+        for k, t in tallies.items()
+    ]
+    headers = ["Scenario", "Parts above 0.9", "False, %", "Sampled, %"]
+    harness.show(options, "intervals", "inclusion", harness.table(headers, rows))
+
+
+def _tally(scenario: Scenario, samples: int, method: str) -> Tally:
+    tally: Tally = defaultdict(list)
+    for index in range(samples):
+        study(scenario, index, method, tally)
+    return tally
+
 
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("names", nargs="*", help="scenarios; all by default")
     parser.add_argument("--samples", type=int, default=400)
     parser.add_argument("--method", default="smooth", help="who selects the rows")
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     if options.publish and (options.method != "smooth" or options.names):
         parser.error("the page holds every scenario, for the default method")
-    tallies: dict[str, Tally] = {}
-    for scenario in SCENARIOS:
-        if not options.names or scenario.name in options.names:
-            tally = tallies[scenario.label] = defaultdict(list)
-            for index in range(options.samples):
-                study(scenario, index, options.method, tally)
-    report(options, tallies)
+    chosen = [s for s in SCENARIOS if not options.names or s.name in options.names]
+    jobs = (delayed(_tally)(s, options.samples, options.method) for s in chosen)
+    tallies = Parallel(options.jobs)(jobs)
+    report(options, {s.label: t for s, t in zip(chosen, tallies, strict=True)})
 
 
 if __name__ == "__main__":

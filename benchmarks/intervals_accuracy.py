@@ -1,115 +1,124 @@
-"""Expectation propagation beside long Gibbs runs, and both beside quadrature."""
+"""The posterior beside quadrature and an independent sampler, and under permutation."""
 
 import argparse
+from itertools import product
 
 import numpy as np
+from joblib import Parallel, delayed
 
-from bayeslasso_logit.diagnostics import separation
-from bayeslasso_logit.estimators import Settings, fit
-from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.posterior import approximate, gibbs
+from bayeslasso_logit import fit_matrix
 
-from . import harness
-from .intervals_scenarios import REGULAR
+from . import harness, problems, public_data, reference_posterior
 
-TAILS = (0.025, 0.975)
+Table = tuple[np.ndarray, np.ndarray, np.ndarray]  # x, y and the counts
 
 
-def separated() -> dict[str, Sample]:
-    """Samples with one predictor, most of which it separates."""
-    x = np.arange(1.0, 9)
-    normal = np.random.default_rng(0).standard_normal(100)
-    marker = np.repeat([0.0, 0, 1], [60, 30, 10])
-    cases = {
+def two_by_two(events: int, n: int, others: int, m: int) -> Table:
+    """`events` of n where x = 0, and `others` of m where x = 1."""
+    counts = np.array([events, n - events, others, m - others])
+    x, y = np.array([0.0, 0, 1, 1]), np.array([1.0, 0, 1, 0])
+    return x[counts > 0], y[counts > 0], counts[counts > 0]
+
+
+def one_predictor() -> dict[str, Table]:
+    """Awkward samples with one predictor."""
+    rng, x = np.random.default_rng(0), np.arange(1.0, 9)
+    normal = rng.standard_normal(100)
+    y = problems.outcome(normal, rng)
+    gross, skewed = (
+        np.where(np.arange(100) == y.argmax(), 9999, normal),
+        np.exp(3 * normal),
+    )
+    rows = {
         "overlap, 8 rows": (x, [0, 0, 1, 0, 1, 0, 1, 1]),
-        "complete, 8 rows": (x, x > 4),
-        "complete, 100 rows": (normal, normal > 0.3),
-        "quasi-complete, 8 rows": (x > 6, [0, 0, 1, 0, 1, 0, 1, 1]),
-        "quasi-complete, 100 rows": (marker, np.arange(100) >= 60),
+        "overlap, 100 rows": (normal, y),
+        "one value of 9999": (gross, y),
+        "log-normal, σ = 3": (skewed, problems.outcome(0.5 * skewed - 1, rng)),
+        "complete separation, 8 rows": (x, x > 4),
+        "complete separation, 100 rows": (normal, normal > 0.3),
     }
     return {
-        name: Sample(np.array(x, float)[:, None], np.array(y, float))
-        for name, (x, y) in cases.items()
+        **{
+            k: (x, np.array(y, float), np.ones(len(x), int))
+            for k, (x, y) in rows.items()
+        },
+        "30 of 90 against 10 of 10": two_by_two(30, 90, 10, 10),
+        "30 of 10,000 against 0 of 10,000": two_by_two(30, 10_000, 0, 10_000),
+        "10,000 of 100,000 against 0 of 20": two_by_two(10_000, 100_000, 0, 20),
     }
 
 
-def quadrature(sample: Sample, points: int = 1200) -> tuple[np.ndarray, float]:
-    """The slope's limits and SD, by summing the exact posterior on a grid.
-
-    With b exponential of mean 2, the prior of the standardised slope w is proportional
-    to K₀(√(2|w|)). The intercept's grid stretches with |w|, as its posterior does.
-    """
-    from scipy.special import k0
-
-    x, sign = sample.X[:, 0], 2 * sample.y - 1
-    z = (x - x.mean()) / x.std()
-    edges = 0.05 * np.sinh(np.linspace(-9.5, 9.5, points + 1))
-    slopes, mass = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
-    for index, slope in enumerate(slopes):
-        reach = 12 + abs(slope) * np.abs(z).max()
-        intercepts = np.linspace(-reach, reach, points)[:, None]
-        loss = np.logaddexp(0, -sign * (intercepts + slope * z)).sum(axis=1)
-        mass[index] *= reach * np.exp(-loss).sum() * k0(np.sqrt(2 * abs(slope)))
-    mass /= mass.sum()
-    sd = np.sqrt(mass @ (slopes - mass @ slopes) ** 2)
-    return np.interp(TAILS, np.cumsum(mass), edges[1:]) / x.std(), sd / x.std()
+def given_effect(table: Table) -> tuple[float, np.ndarray]:
+    """Our P(effect), and our limits of the slope before they take in the estimate."""
+    x, y, counts = table
+    posterior = fit_matrix(x[:, None], y, weights=counts)._model.require_posterior()
+    marginals = posterior.marginals  # type: ignore[attr-defined]
+    return marginals.inclusion[1], np.ravel(marginals.limits(0.95, np.array([1])))
 
 
-def against_quadrature(options: argparse.Namespace) -> str:
+def exact(table: Table) -> tuple[float, np.ndarray, float]:
+    """Quadrature, with limits that reach zero where the unconditional ones do."""
+    chance, (low, high), sd = reference_posterior.quadrature(*table)
+    if chance < 0.975:
+        low, high = min(low, 0), max(high, 0)
+    return chance, np.array([low, high]), sd
+
+
+def against_quadrature() -> str:
     rows = []
-    for name, sample in separated().items():
-        solution = fit(sample, Settings())
-        exact, sd = quadrature(sample)
-        ours = np.ravel(approximate(sample, solution).limits(0.95, np.array([1])))
-        drawn = np.quantile(gibbs(sample, solution, options.draws, 0)[:, :, 1], TAILS)
-        open_above = 1 in separation(sample, solution.fitted).no_upper
-        rows.append(
-            [
-                name,
-                *(f"{low:.2f} to {high:.2f}" for low, high in (exact, ours, drawn)),
-                f"{np.abs(ours - exact).max() / sd:.2f}",
-                "unbounded" if open_above else "a number",
-            ]
-        )
-    headers = ["Separation", "Quadrature", "Ours", "Gibbs", "Our error, SD"]
-    return harness.table([*headers, "Upper limit in the summary"], rows)
+    for name, table in one_predictor().items():
+        (chance, limits, _), (ours, found) = exact(table), given_effect(table)
+        spans = (f"{low:.2f} to {high:.2f}" for low, high in (limits, found))
+        rows.append([name, f"{chance:.3f}", f"{ours:.3f}", *spans])
+    errors = []
+    for events, n, m in product(
+        (1, 3, 10, 30, 100, 300), (20, 200, 2000, 20_000), (5, 20, 200, 2000, 20_000)
+    ):
+        if events < n:
+            table = two_by_two(events, n, 0, m)
+            errors.append(abs(given_effect(table)[1][1] - exact(table)[1][1]))
+    headers = ["Sample", "P(effect): exact", "Ours", "Limits: exact", "Ours"]
+    return (
+        f"{harness.table(headers, rows)}\n\nIn {len(errors)} tables with no event in "
+        "one group, and groups of 5 to 20,000, the error of the upper limit has a "
+        f"median of {np.median(errors):.2f} log odds, and is at most {max(errors):.2f}."
+    )
 
 
-def against_gibbs(options: argparse.Namespace) -> str:
-    gaps = {}
-    for scenario in REGULAR:
-        found = []
-        for index in range(options.samples):
-            sample, _ = scenario.study(index)
-            solution = fit(sample, Settings())
-            columns = np.arange(scenario.p + 1)
-            ours = np.array(approximate(sample, solution).limits(0.95, columns))
-            draws = gibbs(sample, solution, options.draws, index)
-            drawn = np.quantile(draws, TAILS, axis=(0, 1))
-            found.append(np.abs(ours - drawn).max(axis=0) / draws.std(axis=(0, 1)))
-        gaps[scenario.label] = np.concatenate(found)
-    gaps["all"] = np.concatenate(list(gaps.values()))
-    rows = [
-        [
-            name,
-            gap.size,
-            f"{100 * np.mean(gap < 0.15):.1f}",
-            f"{np.median(gap):.3f}",
-            f"{gap.max():.2f}",
-        ]
-        for name, gap in gaps.items()
-    ]
-    headers = ["Scenario", "Coefficients", "Within 0.15 SD, %", "Median gap", "Largest"]
-    return harness.table(headers, rows)
+def against_sampler(name: str, options: argparse.Namespace) -> list[str]:
+    X, y = public_data.arrays(public_data.read(options.data, name))
+    X = X[:, problems.standardise(X)[1]]
+    res = fit_matrix(X, y)
+    posterior = res._model.require_posterior()
+    draws = reference_posterior.gibbs(X, y, options.steps // (1 + 3 * (X.size > 2e5)))
+    gaps = np.abs(posterior.inclusion[1:] - np.mean(draws != 0, axis=0))
+    how = "sampler" if "sampler" in posterior.description else "EP"
+    return [name, how, f"{gaps.mean():.3f}", f"{gaps.max():.2f}"]
+
+
+def permuted(name: str, options: argparse.Namespace) -> list[object]:
+    frame = public_data.read(options.data, name)
+    X, y = public_data.arrays(frame.assign(y=frame.y == frame.y.mode()[0]))
+    rng = np.random.default_rng(0)
+    tops = [fit_matrix(X, rng.permutation(y)).inclusion.iloc[0] for _ in range(40)]
+    return [name, int(np.sum(np.array(tops) > 0.9)), f"{np.median(tops):.2f}"]
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("--samples", type=int, default=2, help="for each scenario")
-    parser.add_argument("--draws", type=int, default=20_000)
+    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    harness.show(options, "intervals", "quadrature", against_quadrature(options))
-    harness.show(options, "intervals", "gibbs", against_gibbs(options))
+    harness.show(options, "intervals", "quadrature", against_quadrature())
+    run = Parallel(options.jobs)
+    rows = run(
+        delayed(against_sampler)(name, options) for name in public_data.TWO_CLASS
+    )
+    headers = ["Data", "Ours by", "Mean gap in P(effect)", "Largest"]
+    harness.show(options, "intervals", "gibbs", harness.table(headers, rows))
+    rows = run(delayed(permuted)(n, options) for n in ("colon", "leukaemia", "srbct"))
+    headers = ["Data", "Permutations with a gene above 0.9", "Median of the highest"]
+    harness.show(options, "intervals", "permuted", harness.table(headers, rows))
 
 
 if __name__ == "__main__":

@@ -79,7 +79,9 @@ def fault(judge: Judge) -> tuple[str | None, int]:
         return "not finite", steps
     rooted = solution.n_nonzero > 0 and not solution.by_criterion
     if solution.n_nonzero:
-        lasso = solution if solution.stretch == 1 else judge.lasso(solution.lam)
+        w = solution.weights  # from before any stretch
+        w = solution.recoding.forward(w) if solution.recoding else w
+        lasso = replace(solution, coef=solution.scaling.to_data_units(w))
         breach, n_hat, penalty = judge.look(lasso, solution.lam)
         if breach > 1e-4 or n_hat < 0.5 or (rooted and abs(penalty / n_hat - 1) > 1e-4):
             return "conditions broken", steps

@@ -34,8 +34,7 @@ def test_getting_started(run):
     assert (odds.age, odds.ejection_fraction) == (1.05, 0.94)
     assert clear_effects(v.res) == {"age", "ejection_fraction", "serum_creatinine"}
     assert set(v.res.params.index[v.res.params == 0]) == {"platelets", "smoking"}
-    sign = v.res.tidy().set_index("term").prob_positive.diabetes
-    assert sign == pytest.approx(0.65, abs=0.02)
+    assert v.res.inclusion.diabetes == pytest.approx(1 / 3, abs=0.05)
     assert (v.res.n_nonzero, round(v.res.n_hat)) == (9, 8)
     assert v.res.params_std.diabetes < v.res.sigma
     assert v.res.lam == pytest.approx(v.res.n_hat / v.total_size, rel=1e-4)
@@ -70,6 +69,8 @@ def test_marker_selection(run):
     assert v.checked.method == "cv"
     honest, screened = v.aucs["validated"] - v.aucs["future patients"]
     assert abs(honest) < 0.04 and screened > 0.08
+    assert set(v.res.inclusion.index[v.res.inclusion > 0.9]) <= set(v.EFFECTS.index)
+    assert set(v.res.inclusion.index[:3]) == set(v.found)
     kept = v.checked.selection
     assert set(kept.index[:3]) == set(v.found)
     assert kept.index[3] not in v.EFFECTS and kept.iloc[3] > 0.5

@@ -27,9 +27,9 @@ print(res.summary())
 # whose intervals exclude 1. Creatinine phosphokinase is measured in small units, so its
 # odds ratio is given per 1,000.
 #
-# The intervals are credible intervals, and P(sign) is the posterior probability that an
-# effect has the sign shown. It is not a p-value. Diabetes is in the model with a
-# P(sign) of about 0.65, little better than the toss of a coin: **being selected is no
+# The intervals are credible intervals, and P(effect) is the posterior probability that
+# a term has any effect. It is not a p-value. Diabetes is in the model with a P(effect)
+# of about a third, so it more likely has none: **being selected is no
 # evidence of an effect**.
 #
 # Nor is a zero evidence of no effect. Platelets and smoking were set to zero, and

@@ -131,7 +131,7 @@ ax.legend()
 # `params`, `llf`, `llnull`, `nobs`       The same
 # `summary()`, `predict(new)`             The same
 # `conf_int()`, `bse`                     The same, but from the posterior
-# `pvalues`                               None. `tidy()` has `prob_positive`
+# `pvalues`                               None. `inclusion` has P(effect)
 # `predict(new, which="linear")`          `predict(new, kind="link")`
 # `get_prediction(new).summary_frame()`   `predict(new, interval=True)`
 # `prsquared`                             In `glance()`

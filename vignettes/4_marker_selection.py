@@ -77,17 +77,19 @@ res.plot("roc", new=future, ax=right)
 # %%
 # Which genes are real?
 # ---------------------
-# One fit's list is a poor guide. Ask instead how often each gene is selected again in
-# the bootstrap samples.
+# One fit's list is a poor guide. Ask instead for each gene's P(effect): the probability
+# that it has any effect, given that most genes have none.
 
-res.plot("stability", top=15)
+print(res.inclusion.head(8).round(2).to_string())
+res.plot("forest", top=8)
 
 # %%
-# The three strong genes lead. But the next is noise, and most samples keep it: the
-# bootstrap cannot undo a coincidence in the original patients. The two weak genes are
-# not found at all. A stable gene is a candidate to test in a new cohort, not a finding.
+# The three strong genes lead, and the two weak ones are not found at all. How often a
+# gene is selected again in the bootstrap samples is a different question. The fourth
+# below is noise, yet most samples keep it: resampling cannot undo a coincidence in the
+# original patients.
 
-print(checked.selection[EFFECTS.index].round(2).to_string())
+res.plot("stability", top=15)
 
 # %%
 # A shorter list

@@ -8,7 +8,8 @@ import pandas as pd
 from ..errors import check_share, listing, warn
 from ..matrices import Floats, Indices
 from ..model import Model
-from ..posterior import gibbs
+from ..posterior import draws as sampled
+from .inclusion import every_chance
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Coefficients:
     high: Floats
     sd: Floats
     prob_positive: Floats
+    prob_effect: Floats  # also NaN where the posterior has no zeros
 
 
 def visible(model: Model) -> slice:
@@ -45,41 +47,46 @@ def coefficients(model: Model, all: bool = False, level: float = 0.95) -> Coeffi
     shown[0] = model.design.intercept
     columns = np.flatnonzero(shown)
     estimate = solution.coef[columns]
+    absent = np.full(len(columns), np.nan)
     if isinstance(posterior, str):
-        absent = np.full(len(columns), np.nan)
-        return Coefficients(columns, estimate, absent, absent, absent, absent)
+        return Coefficients(columns, estimate, absent, absent, absent, absent, absent)
     low, high = posterior.limits(level, columns)
-    if model.solution.prior_kind == "adaptive":
-        # The nulls that it keeps are the extreme ones, which plain limits miss.
-        chosen = solution.penalised[columns] & (estimate != 0)
-        adjusted = 1 - (1 - level) * solution.n_nonzero / solution.penalised.sum()
-        low[chosen], high[chosen] = posterior.limits(adjusted, columns[chosen])
     sd, prob_positive = posterior.sd[columns], posterior.prob_positive[columns]
-    return Coefficients(columns, estimate, low, high, sd, prob_positive)
+    effect = every_chance(model)
+    prob_effect = absent if effect is None else effect[columns]
+    return Coefficients(columns, estimate, low, high, sd, prob_positive, prob_effect)
 
 
 def opened(model: Model, table: Coefficients) -> Coefficients:
-    """The table with an infinite limit wherever only the prior sets one."""
+    """The table with an infinite limit wherever only the prior sets one.
+
+    Under complete separation it sets the other limit as well, which is then NaN.
+    """
     found = model.separation
-    if not (found.no_lower or found.no_upper):
+    if not found.unbounded:
         return table
+    below, above = (np.isin(table.columns, v) for v in (found.no_lower, found.no_upper))
+    unknown = (below | above) & found.complete
     return replace(
         table,
-        low=np.where(np.isin(table.columns, found.no_lower), -np.inf, table.low),
-        high=np.where(np.isin(table.columns, found.no_upper), np.inf, table.high),
+        low=np.select([below, unknown], [-np.inf, np.nan], table.low),
+        high=np.select([above, unknown], [np.inf, np.nan], table.high),
     )
 
 
-def tidy(model: Model, exponentiate: bool, all: bool, level: float) -> pd.DataFrame:
-    """The coefficients in the columns of R's broom."""
-    table = coefficients(model, all, level)
-    found = model.separation
-    if unbounded := sorted({*found.no_lower, *found.no_upper} & {*table.columns}):
+def _warn_if_unbounded(model: Model, columns: Indices) -> None:
+    if unbounded := sorted(model.separation.unbounded.intersection(columns.tolist())):
         names = listing([model.design.columns[column] for column in unbounded])
         warn(
             f"The data cannot bound {names}: the size and one limit come from the "
             "prior alone. Report the other limit only, as summary() does."
         )
+
+
+def tidy(model: Model, exponentiate: bool, all: bool, level: float) -> pd.DataFrame:
+    """The coefficients in the columns of R's broom."""
+    table = coefficients(model, all, level)
+    _warn_if_unbounded(model, table.columns)
     values = np.array([table.estimate, table.low, table.high])
     with np.errstate(over="ignore"):
         estimate, low, high = np.exp(values) if exponentiate else values
@@ -91,6 +98,7 @@ def tidy(model: Model, exponentiate: bool, all: bool, level: float) -> pd.DataFr
             "conf_low": low,
             "conf_high": high,
             "prob_positive": table.prob_positive,
+            "prob_effect": table.prob_effect,
         }
     )
 
@@ -100,6 +108,7 @@ def conf_int(model: Model, alpha: float) -> pd.DataFrame:
     check_share("alpha", alpha, 0.05)
     model.require_posterior()
     table = coefficients(model, True, 1 - alpha)
+    _warn_if_unbounded(model, table.columns)
     return pd.DataFrame(
         {"conf_low": table.low, "conf_high": table.high},
         index=model.design.columns[visible(model)],
@@ -107,10 +116,10 @@ def conf_int(model: Model, alpha: float) -> pd.DataFrame:
 
 
 def draws(model: Model, number: int, seed: int) -> pd.DataFrame:
-    """Gibbs draws of every coefficient, by chain and draw."""
+    """Draws of every coefficient, by chain and draw."""
     sample = model.require_rows("posterior()").sample
     shown = visible(model)
-    values = gibbs(sample, model.solution, number, seed)[:, :, shown]
+    values = sampled(sample, model.solution, number, seed)[:, :, shown]
     chains, length, size = values.shape
     index = pd.MultiIndex.from_product(
         [range(chains), range(length)], names=["chain", "draw"]

@@ -108,11 +108,19 @@ class Design:
         """The offset as arithmetic on the variables, if the model has one."""
         raise NotImplementedError
 
+    def line(self, term: Term) -> Floats | None:
+        """The coefficients that make a spline of several columns a straight line."""
+        place = bisect_left(self.shapes, term.columns[0], key=lambda s: s.columns[0])
+        return self.shapes[place].line
+
+    def cell(self, values: Mapping[int, float]) -> str:
+        """In words, the patients who have these values in a term and those below it."""
+        raise NotImplementedError
+
     def form(self, term: Term, coef: Floats) -> str:
         """What the coefficients make of a spline: "nothing", "line" or "curve"."""
         own = coef[list(term.columns)]
-        place = bisect_left(self.shapes, term.columns[0], key=lambda s: s.columns[0])
-        line = self.shapes[place].line if own.size > 1 else own
+        line = self.line(term) if own.size > 1 else own
         if line is None or not own.any():
             return "curve" if own.any() else "nothing"
         along = line * (own @ line / (line @ line))

@@ -85,6 +85,14 @@ class FormulaDesign(Design):
             None if self.offset is None else Writer(self.variables).source(self.offset)
         )
 
+    def cell(self, values: Mapping[int, float]) -> str:
+        words = []
+        for block, start in zip(self.blocks, self.starts, strict=False):
+            if len(block) == 1 and start in values:
+                own = np.array([values[start + j] for j in range(block[0].width)])
+                words.append(f"{block[0].name} = {block[0].value_of(own)}")
+        return " and ".join(words or [self.columns[j] for j in values if values[j]])
+
     def read(self, table: Table, sources: Collection[Source]) -> dict[str, Column]:
         """The columns of new data that these sources need."""
         names = dict.fromkeys(v for source in sources for v in variables_of(source))

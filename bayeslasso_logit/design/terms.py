@@ -46,6 +46,14 @@ class Factor(NamedTuple):
             return len(self.coding.names)
         return (len(self.labels) or 1) - self.reduced
 
+    def value_of(self, columns: Floats) -> Level:
+        """The level, or the number, that gives these values of the factor's columns."""
+        if self.levels is None:
+            return f"{columns[0]:g}"
+        if self.coding is not None:
+            return self.labels[abs(self.coding.matrix - columns).sum(axis=1).argmin()]
+        return self.labels[columns.argmax() + self.reduced if columns.any() else 0]
+
     def column_labels(self) -> list[str]:
         if self.coding is not None:
             return list(self.coding.names)

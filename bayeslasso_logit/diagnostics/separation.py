@@ -1,8 +1,8 @@
 """Separation: directions in which the likelihood never falls.
 
-Three kinds are looked for: one column, a factor's reference level, and a combination of
-the columns that the fit uses. A combination of *all* candidates is not: with many of
-them one nearly always exists, and says nothing about any effect.
+Four kinds are looked for: one column, a factor's reference level, a cell of an
+interaction, and a combination of the columns that the fit uses. A combination of *all*
+candidates is not: with many one nearly always exists, and says nothing of any effect.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,8 @@ from ..matrices import (
     null_space,
     slices,
 )
+from ..term_shapes import TermShape
+from .cells import Cell, pure_cells
 from .fitted import Fitted
 
 GLANCE = 256  # rows that show, for most columns, that the outcomes overlap
@@ -44,11 +46,18 @@ class Separation:
     no_lower: tuple[int, ...] = ()  # only the prior sets the lower limit of these
     no_upper: tuple[int, ...] = ()
     aliased: tuple[int, ...] = ()  # unpenalised, and a linear function of one another
+    whole: tuple[int, ...] = ()  # those of `columns` that classify every row
+    cells: tuple[Cell, ...] = ()  # these hold one outcome
 
     @property
     def found(self) -> bool:
         """Whether anything separates the outcome."""
-        return bool(self.columns or self.references or self.together)
+        return bool(self.columns or self.references or self.together or self.cells)
+
+    @property
+    def unbounded(self) -> set[int]:
+        """The columns that lack a limit."""
+        return {*self.no_lower, *self.no_upper}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
@@ -57,8 +66,11 @@ class Separation:
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> "Separation":
         """The inverse of `to_dict`."""
-        lists = {k: tuple(map(int, v)) for k, v in record.items() if k != "complete"}
-        return cls(bool(record["complete"]), **lists)
+        record = dict(record)
+        complete, cells = bool(record.pop("complete")), record.pop("cells")
+        cells = tuple((tuple(map(int, c)), tuple(map(float, v))) for c, v in cells)
+        lists = {name: tuple(map(int, values)) for name, values in record.items()}
+        return cls(complete, **lists, cells=cells)
 
 
 class Separated(BlogitError):
@@ -86,13 +98,16 @@ class _Ranges:
 
 
 def separation(
-    data: Data, fit: Fitted, factors: Sequence[Sequence[int]] = ()
+    data: Data,
+    fit: Fitted,
+    factors: Sequence[Sequence[int]] = (),
+    shapes: Sequence[TermShape] = (),
 ) -> Separation:
     """Find what separates the outcome. `factors` lists each factor's dummy columns."""
     used = fit.used
     ranges, counts = data.total(_ranges, factors if used[0] else ())
-    signs, thresholds, complete = _single_columns(ranges, used)
-    singles = _numbers(signs != 0)
+    signs, thresholds, whole = _single_columns(ranges, used)
+    singles, complete = _numbers(signs != 0), bool(whole)
     # Directions, in data units, along which the likelihood never falls.
     directions = [signs, *(np.append(t, np.zeros(used.size - 1)) for t in thresholds)]
 
@@ -104,12 +119,21 @@ def separation(
         direction[0] = -sign
         directions.append(direction)
 
+    cells, chosen = [], fit.flat | (fit.coef_std != 0)
+    shapes = [shape for shape in shapes if used[shape.columns].any()]
+    for shape, cell, direction in pure_cells(data, shapes, used.size, used[0]):
+        moved = direction[1:].nonzero()[0] + 1
+        if moved.size > 1 or not signs[moved].all():
+            cells.append(cell)
+        if chosen[shape.columns].any():  # a term that is set to zero frees no other
+            directions.append(direction)
+            chosen[shape.columns] = False
+
     aliased = _aliased(data, fit)
     either_way, together = aliased.copy(), np.zeros(used.size, bool)
     # With under two rows a column, most random outcomes are separable (Cover 1965).
     if fit.scaling.nobs >= 2 * np.count_nonzero(used) or fit.flat[used].all():
         if not complete:
-            chosen = fit.flat | (fit.coef_std != 0)
             chosen[[*singles, *(factors[place][0] for place in references)]] = False
             direction, complete = _combination(data, fit, np.flatnonzero(chosen))
             directions.append(direction)
@@ -125,6 +149,8 @@ def separation(
         no_lower=_numbers(used & (either_way | (np.min(directions, axis=0) < 0))),
         no_upper=_numbers(used & (either_way | (np.max(directions, axis=0) > 0))),
         aliased=tuple(j for j in _numbers(aliased) if j),
+        whole=whole,
+        cells=tuple(cells),
     )
 
 
@@ -132,13 +158,15 @@ def _numbers(mask: Mask) -> tuple[int, ...]:
     return tuple(np.flatnonzero(mask).tolist())
 
 
-def _single_columns(ranges: _Ranges, used: Mask) -> tuple[Floats, Floats, bool]:
+def _single_columns(
+    ranges: _Ranges, used: Mask
+) -> tuple[Floats, Floats, tuple[int, ...]]:
     """The columns in which the outcomes meet in at most one value.
 
     Returns the sign of each such effect, the extremes of the intercept that goes with
-    one, and whether the outcomes do not meet at all.
+    one, and those in which the outcomes do not meet at all.
     """
-    signs, intercepts, complete = np.zeros(used.size), np.zeros(1), False
+    signs, intercepts, whole = np.zeros(used.size), np.zeros(1), np.zeros_like(used)
     for sign, below, above in (
         (1, ranges.high[0], ranges.low[1]),
         (-1, ranges.high[1], ranges.low[0]),
@@ -149,9 +177,9 @@ def _single_columns(ranges: _Ranges, used: Mask) -> tuple[Floats, Floats, bool]:
             apart, gap = (below <= 0) & (above >= 0), (below < 0) & (above > 0)
         apart &= used[1:]
         signs[1:][apart] = sign
-        complete |= bool(gap[apart].any())
+        whole[1:] |= gap & apart
         intercepts = np.append(intercepts, [-sign * below[apart], -sign * above[apart]])
-    return signs, np.array([intercepts.min(), intercepts.max()]), complete
+    return signs, np.array([intercepts.min(), intercepts.max()]), _numbers(whole)
 
 
 def _aliased(data: Data, fit: Fitted) -> Mask:

@@ -33,7 +33,7 @@ def fit(data: Data, settings: Settings, start: Solution | None = None) -> Soluti
     problem = _problem(data, settings, scaling, columns, shapes)
     null = point = base = null_model(problem)
     if settings.forced:
-        problem, base = forced_model(problem, null, shapes if repaired else None)
+        problem, base = forced_model(problem, null, repaired)
         point = base
     if start is not None and start.n_nonzero and repaired and settings.lam != math.inf:
         point = _warm(problem, start)
@@ -69,11 +69,11 @@ def fit(data: Data, settings: Settings, start: Solution | None = None) -> Soluti
         by_criterion=estimate.by_criterion,
         stretch=stretch,
         extremes=_extremes(problem, estimate.point) if method.own_scales else (0, 0),
-        gross=problem.gross,
+        gross=problem.columns.gross,
         weak=() if problem.weak is None else tuple(problem.weak.nonzero()[0].tolist()),
         weights=estimate.point.w,
         recoding=problem.recoding,
-        gap=problem.gap,
+        columns=problem.columns,
     )
 
 
@@ -91,16 +91,15 @@ def _problem(
         usable[list(scaling.copies)] = False
     for column in settings.forced:
         free[column] = True
-    likelihood, spread, gap = likelihood_of(data, scaling), columns.spread, columns.gap
-    recoding = None
+    likelihood, recoding = likelihood_of(data, scaling), None
     if shapes:
         recoding = recode(data, likelihood, scaling, columns, shapes, usable, free)
-        likelihood = recoded(likelihood, recoding, spread)
-        usable, spread, gap = recoding.usable, recoding.spread, recoding.gap
+        likelihood = recoded(likelihood, recoding, columns.spread)
+        usable, columns = recoding.usable, recoding.columns
     free &= usable
     penalised, unit = usable ^ free, 1.0
     if not settings.standardize and penalised.any():
-        unit = math.sqrt(np.mean(spread[penalised] ** 2))
+        unit = math.sqrt(np.mean(columns.spread[penalised] ** 2))
     information = events * (1 - events / nobs)
     return Problem(
         data=data,
@@ -113,13 +112,13 @@ def _problem(
         information=information,
         sigma=settings.sigma or 0.1 / math.sqrt(information) / unit,
         unit=unit,
-        slack=1e-13 * nobs * spread,
-        gap=gap,
-        gross=columns.gross + (recoding.gross if recoding else ()),
+        slack=1e-13 * nobs * columns.spread,
+        columns=columns,
         tol=settings.tol,
         max_iter=settings.max_iter,
         lam=settings.lam,
         factors=settings.factors,
+        shapes=settings.shapes,
     )
 
 

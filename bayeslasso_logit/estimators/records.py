@@ -6,7 +6,7 @@ from numbers import Integral, Real
 
 from ..diagnostics import Fitted
 from ..errors import BlogitError, check_choice
-from ..matrices import Floats, Mask, Scaling
+from ..matrices import Columns, Floats, Mask, Scaling
 from ..matrices.recoding import Recoding
 from ..solvers import Step
 from ..term_shapes import TermShape
@@ -105,7 +105,7 @@ class Solution:
     # The rest serves refits and the posterior, and is not saved.
     weights: Floats | None = None  # the lasso's, on the parts' bases
     recoding: Recoding | None = None
-    gap: Floats | None = None  # the log odds ratio that a weight of 1 stands for
+    columns: Columns | None = None  # of the weights
 
     @property
     def prior_kind(self) -> str:

@@ -14,7 +14,7 @@ from ..matrices.products import in_memory
 from ..solvers import Point, Problem
 
 LOG_FACTORS = np.linspace(-1, 1.6, 53)
-PRIOR_SD = 0.7  # of log c
+PRIOR_MEAN, PRIOR_SD = 0.7, 0.5  # of log c. Where the classes part well, c is near 2
 MISLABELLED = 0.25  # rows expected to be wrong, so that no single one decides c
 MOST_ACTIVE = 4000  # weights: the leave-one-out formula inverts their Hessian
 
@@ -42,7 +42,7 @@ def stretched(problem: Problem, point: Point, lam: float) -> tuple[Floats, float
         covariance = block @ (block @ covariance).T
     coefs = problem.scaling.to_data_units(problem.coefficients(np.c_[w, movable]).T)
     (scores,) = problem.data.total(_scores, problem.scaling, coefs, columns, covariance)
-    scores -= LOG_FACTORS**2 / (2 * PRIOR_SD**2)
+    scores -= (LOG_FACTORS - PRIOR_MEAN) ** 2 / (2 * PRIOR_SD**2)
     mean = np.average(LOG_FACTORS, weights=np.exp(scores - scores.max()))
     factor = math.exp(max(mean, 0.0))
     return w + (factor - 1) * movable, factor

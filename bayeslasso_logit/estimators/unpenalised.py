@@ -1,16 +1,14 @@
 """Maximum likelihood on the free columns, and the check that it exists."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from ..diagnostics import Fitted, Separated, separation
-from ..matrices import Mask
+from ..matrices import Floats, Mask
 from ..matrices.recoding import Ridged
 from ..solvers import newton
 from ..solvers.problem import Estimate, Point, Problem
-from ..term_shapes import TermShape
 
 WEAK_SD = 2.5  # of a log odds ratio: 95% of its mass is between 1/134 and 134
 
@@ -27,32 +25,38 @@ def null_model(problem: Problem) -> Point:
     return unpenalised(problem, np.arange(w.size) == 0, point).point
 
 
-def forced_model(
-    problem: Problem, null: Point, shapes: Sequence[TermShape] | None
-) -> tuple[Problem, Point]:
+def weak_precision(gap: Floats) -> Floats:
+    """The weak prior's precision, for weights that stand for these log odds ratios."""
+    return (gap / WEAK_SD) ** 2
+
+
+def forced_model(problem: Problem, null: Point, weaken: bool) -> tuple[Problem, Point]:
     """The fit of the free columns, and the problem with any weak prior that it needs.
 
-    A term that separates the outcome gets that prior, unless there are no `shapes`.
+    A term that separates the outcome gets that prior, if it may `weaken` it.
     """
     plain, weak = problem.likelihood, np.zeros(problem.free.size, bool)
     while True:
         try:
             return problem, unpenalised(problem, problem.free, null).point
         except Separated as error:
-            if shapes is None:
+            if not weaken:
                 raise
             found = error.separation
         blamed = np.zeros_like(weak)
-        blamed[[*found.columns, *found.together]] = True
+        blamed[[*found.columns, *found.together, *(c[0][0] for c in found.cells)]] = (
+            True
+        )
         blamed[[problem.factors[place][0] for place in found.references]] = True
-        for shape in shapes[::-1]:  # the whole term and those below it, however coded
+        for shape in problem.shapes[
+            ::-1
+        ]:  # the whole term and those below it, however coded
             if blamed[shape.columns].any():
-                for columns in shape.columns, *(lower.columns for lower in shape.lower):
-                    blamed[columns] = True
+                blamed[shape.support] = True
         blamed &= problem.free & ~weak
         weak |= blamed if blamed.any() else problem.free
         weak[0] = False
-        precision = weak * (problem.gap / WEAK_SD) ** 2
+        precision = weak * weak_precision(problem.columns.gap)
         problem = problem._replace(likelihood=Ridged(plain, precision), weak=precision)
         null = problem.at(null.w)
 
@@ -71,7 +75,9 @@ def unpenalised(
             support = problem.recoding.block(flat.nonzero()[0])[0]
             flat = np.isin(np.arange(free.size), support) & ~problem.scaling.constant
         fitted = Fitted(problem.scaling, flat, flat, np.zeros(free.size))
-        if (found := separation(problem.data, fitted, problem.factors)).found:
+        if (
+            found := separation(problem.data, fitted, problem.factors, problem.shapes)
+        ).found:
             raise Separated(found)
     *history, _ = (step._replace(lam=lam) for step in estimate.history)
     return estimate._replace(history=[*history, problem.check_kkt(estimate.point, lam)])

@@ -1,5 +1,6 @@
 """The likelihood of a dense matrix, in either memory order."""
 
+from abc import abstractmethod
 from copy import copy
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from . import kernels
 from .likelihood import InMemory
 from .rank import nullity
 from .scaling import Scaling
-from .sums import BLOCK
+from .sums import BLOCK, slices
 
 
 def _block(X: Floats, scaling: Scaling, rows: Indices, columns: Indices) -> Floats:
@@ -33,7 +34,25 @@ def _gram(Zt: Floats, lines: Indices, variance: Floats) -> Floats:
     return hessian
 
 
-class Small(InMemory):
+class _Rows(InMemory):
+    """What both dense forms do a block of rows at a time."""
+
+    @abstractmethod
+    def standardised(self, rows: slice, columns: Indices) -> Floats:
+        """Some rows of Z, on sorted columns."""
+
+    def variances(self, columns: Indices, covariance: Floats) -> Floats:
+        variances = np.empty(self.rows)
+        for rows in slices(self.rows, columns.size):
+            Zt = self.standardised(rows, columns).T
+            variances[rows] = np.einsum("ij,ij->j", covariance @ Zt, Zt)
+        return np.maximum(variances, 0)
+
+    def product(self, rows: slice, columns: Indices, matrix: Floats) -> Floats:
+        return self.standardised(rows, columns) @ matrix
+
+
+class Small(_Rows):
     """A matrix so small that a standardised copy saves more than it costs."""
 
     def __init__(self, sample: Sample, scaling: Scaling) -> None:
@@ -47,6 +66,10 @@ class Small(InMemory):
         other.Zt = np.ascontiguousarray(Zt)
         return other
 
+    def standardised(self, rows: slice, columns: Indices) -> Floats:
+        whole = columns.size == len(self.Zt)
+        return (self.Zt[:, rows] if whole else self.Zt[columns, rows]).T
+
     def diagonal(self) -> Floats:
         return np.square(self.Zt).dot(self.variance)
 
@@ -58,7 +81,7 @@ class Small(InMemory):
         return _gram(self.Zt, columns, weights)
 
 
-class Dense(InMemory):
+class Dense(_Rows):
     """A matrix that is never copied: products are standardised after the fact."""
 
     def __init__(self, sample: Sample, scaling: Scaling) -> None:
@@ -100,6 +123,11 @@ class Dense(InMemory):
 
     def gram(self, columns: Indices, weights: Floats) -> Floats:
         return self._summed(columns, np.arange(self.rows), weights)
+
+    def standardised(self, rows: slice, columns: Indices) -> Floats:
+        return _block(
+            self.X, self.scaling, np.arange(*rows.indices(self.rows)), columns
+        ).T
 
     def _summed(self, columns: Indices, rows: Indices, variance: Floats) -> Floats:
         hessian, lines = np.zeros((columns.size, columns.size)), np.arange(columns.size)

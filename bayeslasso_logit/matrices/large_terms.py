@@ -28,9 +28,7 @@ class LargeTerm:
         maps: Sequence[Map],
     ) -> None:  # fmt: skip
         self.margins, self.maps, self.columns = shape.margins, maps, shape.columns
-        self.support = np.concatenate(
-            [shape.columns, *(v.columns for v in shape.lower)]
-        )
+        self.support = shape.support
         self.scale, self.factor = scaling.scale[self.support], 1.0
         self.cross: Any = None
         (margin, *others), alpha = shape.margins, maps[0]

@@ -7,7 +7,7 @@ import numpy as np
 from ..sample import Floats, Indices, Sample
 from .logistic import logistic
 from .scaling import Scaling
-from .sums import column_sums, slices
+from .sums import column_sums
 
 
 class Likelihood(ABC):
@@ -41,19 +41,13 @@ class InMemory(Likelihood):
     def gram(self, columns: Indices, weights: Floats) -> Floats:
         """Z′·diag(weights)·Z on sorted columns."""
 
+    @abstractmethod
     def variances(self, columns: Indices, covariance: Floats) -> Floats:
         """z′Σz of each row, for a covariance Σ on sorted columns."""
-        variances = np.empty(self.rows)
-        for rows in slices(self.rows, columns.size):
-            Z = self.standardised(rows, columns)
-            variances[rows] = np.einsum("ij,ij->i", Z @ covariance, Z)
-        return variances
 
-    def standardised(self, rows: slice, columns: Indices) -> Floats:
-        """Some rows of Z, on sorted columns."""
-        return self.scaling.standardise(
-            self.X[rows][:, columns[columns > 0] - 1], columns
-        )
+    @abstractmethod
+    def product(self, rows: slice, columns: Indices, matrix: Floats) -> Floats:
+        """Some rows of Z, on sorted columns, times a matrix."""
 
     def hessian(self, columns: Indices, rows: int | None = None) -> Floats:
         return self.gram(columns, self.variance)

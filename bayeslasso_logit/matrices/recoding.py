@@ -15,22 +15,21 @@ from .dense import Small
 from .large_terms import LargeTerm
 from .likelihood import Likelihood
 from .parts import Parts
+from .scaling import Columns
 
 
 @dataclass(frozen=True, eq=False)
 class Recoding:
     """T is `matrix`, dense or sparse, plus the `large` terms, which are not held.
 
-    The arrays describe the column of each weight, as `Columns` does those of X.
+    `usable` and `columns` describe the column of each weight.
     """
 
     matrix: Any
     large: Sequence[LargeTerm]
     parts: Parts
     usable: Mask
-    spread: Floats
-    gap: Floats
-    gross: tuple[int, ...]
+    columns: Columns
     copies: dict[int, int]  # the first weight of a part, and of the one kept for it
 
     def forward(self, weights: Floats) -> Floats:
@@ -103,7 +102,7 @@ class _Recoded(Likelihood):
         per_variance = np.where(
             plain > 1e-9 * plain[0], plain / self.spread**2, plain[0]
         )
-        return per_variance * self.recoding.spread**2
+        return per_variance * self.recoding.columns.spread**2
 
 
 class Rescaled(Likelihood):

@@ -12,6 +12,7 @@ from .sums import column_sums, distances
 from .winsorising import tail_weight, winsorised_sd
 
 MOST_INFLATION = 3.0  # of a unit over the winsorised SD. Ordinary skew stays below it
+HEAVY = 9.0  # the kurtosis of an exponential distribution
 FEWEST = 8  # patients. With fewer, there is no bulk to compare a value with
 # Arbitrary fixed numbers. Copies have the same product with them, whatever they are.
 _PROBE = np.random.default_rng(0).standard_normal(8191)
@@ -46,11 +47,7 @@ class Scaling:
 
     def standardise(self, X: Any, columns: Indices) -> Floats:
         """Dense Z on `columns`, from an X that holds all of them but the intercept."""
-        Z = np.ones((X.shape[0], columns.size), order="F")
-        Z[:, columns > 0] = X if isinstance(X, np.ndarray) else X.toarray()
-        Z -= self.center[columns]
-        Z /= self.scale[columns]
-        return Z
+        return standardise(X, self.center[columns], self.scale[columns], columns > 0)
 
     def to_data_units(self, coef_std: Floats) -> Floats:
         """The coefficients on x that give the same link as `coef_std` gives on z.
@@ -68,6 +65,15 @@ class Scaling:
         return coef_std
 
 
+def standardise(X: Any, center: Floats, scale: Floats, slopes: Mask) -> Floats:
+    """Dense (x − center)/scale, with X in the `slopes` and ones in any other column."""
+    Z = np.ones((X.shape[0], center.size), order="F")
+    Z[:, slopes] = X if isinstance(X, np.ndarray) else X.toarray()
+    Z -= center
+    Z /= scale
+    return Z
+
+
 class Columns(NamedTuple):
     """What else is known of the columns of Z."""
 
@@ -75,6 +81,7 @@ class Columns(NamedTuple):
     gap: Floats  # between two patients that it sets apart: a flag's values, or 2 SDs
     probed: Floats  # its product with fixed random numbers
     gross: tuple[int, ...]  # those whose SD is set by a few rows
+    tailed: Indices  # those with heavy tails
 
 
 def measure(
@@ -118,13 +125,15 @@ def measure(
     gross: tuple[int, ...] = ()
     if robust and doubtful.size and nobs >= FEWEST:
         unit, own = sd.copy(), sd[doubtful]
-        bulk = winsorised_sd(data, doubtful - 1, nobs, mean[doubtful], own)
+        bulk = winsorised_sd(data, doubtful - 1, nobs, (mean[doubtful], own))
         unit[doubtful] = np.where(bulk > 0, np.minimum(own, MOST_INFLATION * bulk), own)
         flags[doubtful] = (bulk == 0) | flags[doubtful] & (unit[doubtful] == own)
         gross = tuple((unit < sd).nonzero()[0].tolist())
     scale = unit if standardize else np.ones(sd.size)
     gap = np.where(flags, gap, 2.0) * (unit / scale)
-    columns = Columns(sd / scale, gap, probed / scale, gross)
+    columns = Columns(
+        sd / scale, gap, probed / scale, gross, (kurtosis > HEAVY).nonzero()[0]
+    )
     return Scaling(nobs, events, center, scale, constant, copies), columns
 
 

@@ -60,6 +60,13 @@ class Sparse(InMemory):
         variances += X @ (2 * raw[slopes] @ origin) + origin @ raw @ origin
         return np.maximum(variances, 0)
 
+    def product(self, rows: slice, columns: Indices, matrix: Floats) -> Floats:
+        raw = np.zeros((self.X.shape[1] + 1, matrix.shape[1]))
+        raw[columns] = matrix / self.scaling.scale[columns, None]
+        return np.asarray(
+            self._by_rows[rows] @ raw[1:] + self.scaling.origin[columns] @ matrix
+        )
+
     @cached_property
     def _by_rows(self) -> Any:
         X = self.X.tocsr()

@@ -7,8 +7,8 @@ d = (Σe)²/Σe² effective columns, and is scaled to a total variance of d.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -55,14 +55,8 @@ def recode(
     return recoding
 
 
-def _support(shape: TermShape) -> Indices:
-    if not shape.lower:
-        return shape.columns
-    return np.concatenate([shape.columns, *(lower.columns for lower in shape.lower)])
-
-
 def _is_large(shape: TermShape) -> bool:
-    size = shape.columns.size + sum(lower.columns.size for lower in shape.lower)
+    size = shape.support.size
     if size <= MOST_DENSE or any(margin.kind == "levels" for margin in shape.margins):
         return size > MOST_DENSE
     if size > MOST_WHITENED:
@@ -79,7 +73,7 @@ def _batches(
     columns: set[int] = set()
     terms = []
     for shape in shapes:
-        terms.append((shape, support := _support(shape)))
+        terms.append((shape, support := shape.support))
         columns.update(support.tolist())
         if len(columns) > BATCH - support.size or shape is shapes[-1]:
             yield np.array(sorted(columns)), terms
@@ -108,7 +102,7 @@ class _Builder:
         self.leaders, self.sizes = np.arange(usable.size), np.ones(usable.size)
         self.blocks: list[tuple[Indices, Indices, Floats]] = []  # weights, rows, T′
         self.lines: list[int] = []  # the blocks whose first weight is a straight line
-        self.gross: tuple[int, ...] = ()
+        self.gross = columns.gross
         self.large: list[LargeTerm] = []
         self.whitening: dict[int | None, Floats] = {}
 
@@ -194,9 +188,7 @@ class _Builder:
         rows = [self.blocks[place][1] for place in self.lines]
         lines = [self.blocks[place][2][0] for place in self.lines]
         slopes = [v / self.scaling.scale[r] for v, r in zip(lines, rows, strict=True)]
-        mapped: Data = _Lines(data, rows, slopes)
-        if isinstance(data, Sample):
-            mapped = _lines_of(data, rows, slopes)
+        mapped = data.mapped(partial(_lines_of, columns=rows, slopes=slopes))
         scaling, found = measure(mapped, True, True, robust=True, exempt=None)
         for j, (place, line) in enumerate(zip(self.lines, lines, strict=True), 1):
             line /= scaling.scale[j]
@@ -220,16 +212,10 @@ class _Builder:
             values, *places = map(np.concatenate, zip(*entries, strict=True))
             matrix = sparse.csc_array((values, tuple(places)), (size, size))
         parts = Parts.led_by(self.leaders, self.sizes)
-        return Recoding(
-            matrix,
-            self.large,
-            parts,
-            self.usable,
-            self.spread,
-            self.gap,
-            self.gross,
-            {},
+        columns = self.columns._replace(
+            spread=self.spread, gap=self.gap, gross=self.gross
         )
+        return Recoding(matrix, self.large, parts, self.usable, columns, {})
 
 
 def _candidates(shape: TermShape, scale: Floats, maps: Sequence[Map] | None) -> Floats:
@@ -250,23 +236,6 @@ def _candidates(shape: TermShape, scale: Floats, maps: Sequence[Map] | None) -> 
             block[:] = np.eye(count) if lower.direction is None else lower.direction
             row, column = row + count, column + lower.columns.size
     return np.multiply(lines, scale, order="C")
-
-
-class _Lines(NamedTuple):
-    """Partitioned data whose columns are the splines' straight lines."""
-
-    data: Data
-    columns: list[Indices]
-    slopes: list[Floats]
-
-    def total(self, function: Callable[..., Any], *args: Any) -> tuple[Any, ...]:
-        return self.data.total(_on_lines, self.columns, self.slopes, function, args)
-
-
-def _on_lines(
-    sample: Sample, columns: Any, slopes: Any, function: Any, args: Any
-) -> Any:
-    return function(_lines_of(sample, columns, slopes), *args)
 
 
 def _lines_of(sample: Sample, columns: list[Indices], slopes: list[Floats]) -> Sample:

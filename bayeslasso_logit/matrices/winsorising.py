@@ -18,16 +18,33 @@ def tail_weight(nobs: float) -> float:
 
 
 def winsorised_sd(
-    data: Data, columns: Indices, nobs: float, mean: Floats, sd: Floats
+    data: Data, columns: Indices, nobs: float, moments: tuple[Floats, Floats]
 ) -> Floats:
-    """The SD of some columns of X after winsorising, given their `mean` and `sd`."""
+    """The SD of some columns of X after winsorising, given their mean and SD."""
     tail = tail_weight(nobs)
     ranks = np.array([[tail], [nobs - tail]])
     limits = None
     if not isinstance(data, Sample):
-        limits = _searched(data, columns, ranks, mean, sd)
+        limits = _searched(data, columns, ranks, *moments)
     first, second = data.total(_sums, columns, ranks, limits)
     return np.sqrt(np.maximum(second / nobs - (first / nobs) ** 2, 0))
+
+
+def column_quantiles(data: Data, columns: Indices, nobs: float, tail: float) -> Floats:
+    """The values of some columns of X that leave `tail` patients at each end."""
+    ranks = np.array([[tail + 1e-6], [nobs - tail - 1e-6]])
+    if isinstance(data, Sample):
+        chunks = _chunks(data, columns)
+        return np.hstack([order_statistics(X, data.weights, ranks) for _, X in chunks])
+    first, second = data.total(_powers, columns)
+    return _searched(data, columns, ranks, first / nobs, np.sqrt(second / nobs))
+
+
+def _powers(sample: Sample, columns: Indices) -> tuple[Floats, Floats]:
+    sums = np.zeros((2, columns.size))
+    for some, X in _chunks(sample, columns):
+        sums[:, some] = sample.frequencies @ X, sample.frequencies @ (X * X)
+    return sums[0], sums[1]
 
 
 def _chunks(sample: Sample, columns: Indices) -> Iterator[tuple[slice, Floats]]:

@@ -1,12 +1,6 @@
-"""The posterior behind the intervals, on arrays."""
+"""The posterior behind the intervals and P(effect), on arrays."""
 
-from .approximation import Unavailable, approximate
-from .marginals import Posterior
-from .sampling import gibbs
+from .approximation import Unavailable, approximate, draws
+from .interface import Posterior, SpikeAndSlab
 
-__all__ = [
-    "Posterior",
-    "Unavailable",
-    "approximate",
-    "gibbs",
-]
+__all__ = ["Posterior", "SpikeAndSlab", "Unavailable", "approximate", "draws"]

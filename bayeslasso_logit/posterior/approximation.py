@@ -1,104 +1,110 @@
-"""From a fit to its posterior: choose the algebra, walk the grid, keep a summary."""
+"""From a fit to its posterior, by expectation propagation or else by sampling."""
 
-from collections.abc import Sequence
-from itertools import chain
-from statistics import NormalDist
+from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..errors import BlogitError
 from ..estimators import Solution
-from ..matrices import Data, Floats, Indices, Sample
-from .basis import Basis, basis_of, slices
-from .links import Links, bend_of
-from .marginal_correction import SCORES, profiles_of
-from .marginals import MOST_PULL, Posterior
-from .propagation import Node, Unsettled, nodes
-from .row_chunks import stays_sparse
-from .systems import Remote, System, Tall, Wide
+from ..matrices import Data, Floats, Mask, Sample
+from . import propagation, rows
+from .disclosure import has_rare_reference, marks_few
+from .interface import SpikeAndSlab
+from .links import Links, Normal, Sampled
+from .marginals import Marginals
+from .sampler import BATCH, WARM_UP, Chains, Rows
+from .sampling import sample
+from .target import Target, target_of
 
-MOST_SIDE = 2000  # of the matrix that is factored: the fewer of rows and columns
+MOST_SIDE = 2000  # the fewer of rows and columns
 MOST_WORK = 10**10  # rows × columns × that side, or the sparse equivalent
 FEW_COLUMNS = 200  # up to here a pass costs little beside reading the rows
-MOST_CORE = 500
-FEWEST_PATIENTS = 3
+MOST_NUMBERS = 250_000_000  # in the draws that `draws` returns
+# Expectation propagation is trusted while no marginal is more skewed by the rows, and
+# no two parts compete more for one effect. Lower values would sample more often.
+MOST_SKEWNESS, MOST_RIVALRY = 0.45, 0.3
+FEWEST_EVENTS = 10  # or non-events. With fewer, the tails are long on both sides
+NOTABLE = 0.05  # the Monte Carlo error from which the summary gives it
+MOST_SAMPLED = 5e7  # products in one step of a sampler that only improves on it
 
 
 class Unavailable(BlogitError):
     """The posterior cannot be computed. The message is fit to print in a summary."""
 
 
-class _Kept(NamedTuple):
-    """What is kept of a node; the rest is as large as the data."""
+class _Gaussian(NamedTuple):
+    """The result of expectation propagation, and how far it can be trusted."""
 
-    log_b: float
-    log_density: float
-    cavities: Floats
-    mean: Floats
-    variance: Floats
-    covariance: Floats
+    state: propagation.State
+    marginals: Marginals
+    skewness: Floats  # of each coefficient given an effect
+    wide: Floats  # the standardised coefficients' covariance, with every part in
+    hard: Floats  # the rows past each of `rows.HARDNESS`
 
 
-def approximate(
-    data: Data, solution: Solution, factors: Sequence[Sequence[int]] = ()
-) -> Posterior:
-    """The posterior over all columns, with λ integrated out unless the fit fixed it.
-
-    `factors` holds the columns of each factor that has a reference level.
-    """
+def approximate(data: Data, solution: Solution) -> SpikeAndSlab:
+    """The posterior over all parts. The same data always give the same numbers."""
     check_size(data, solution)
-    basis = basis_of(data, solution)
-    system: System = Remote(data, basis)
-    if isinstance(data, Sample):
-        system = (Wide if is_wide(data, basis.columns.size) else Tall)(data, basis)
-    core = _core(data, basis)
-    try:
-        walk = nodes(system)
-        middle = next(walk)
-        lean, bend, doubtful = _shapes(system, middle)
-        profiles = []
-        if isinstance(system, Tall) and doubtful.size:
-            profiles = profiles_of(system, middle, doubtful)
-        kept = []
-        for node in chain([middle], walk):
-            kept.append(_keep(system, node, core))
-            for profile in profiles:
-                profile.add(node)
-    except (Unsettled, np.linalg.LinAlgError) as error:
-        raise Unavailable(
-            "The approximation to the posterior did not settle on these data. "
-            "posterior() can sample from it."
-        ) from error
-    weights = np.array([node.log_density for node in kept])
-    weights = np.exp(weights - weights.max())
-    weights /= weights.sum()
-    b = np.exp([node.log_b for node in kept])
-    cavities = np.array([node.cavities for node in kept], np.float32).transpose(2, 0, 1)
-    guard = _guards(basis, cavities, weights, b)
-    traced = np.array([profile.place for profile in profiles], np.intp)
-    guard[traced] = 0
-    revealing = _has_rare_reference(data, solution, factors)
-    return Posterior(
-        size=solution.coef.size,
-        weights=weights,
-        lams=1 / b,
-        cavities=np.ascontiguousarray(cavities),
-        guard=guard,
-        rate=basis.rate,
-        bend=bend,
-        traced=traced,
-        quantiles=np.reshape(
-            [p.quantiles(weights) for p in profiles], (-1, SCORES.size)
-        ),
-        links=_links(basis, kept, weights, b, lean, core, revealing),
-        description=_describe(basis, bool(guard.any())),
+    target = target_of(data, solution)
+    found, rare = _propagated(data, target), marks_few(data, solution, target.columns)
+    joint: Normal | Sampled
+    if found is not None and (
+        _accurate(target, found) or not _affordable(target, found)
+    ):
+        marginals, joint = found.marginals, _normal(target, found.state, rare)
+        how = "They were computed by expectation propagation"
+        how += "." if _accurate(target, found) else ", which is rough on these data."
+    else:
+        finish = partial(sample, target, _doubts(target, found))
+        result = data.gathered(finish, rows.split, target, *_division(target, found))
+        marginals, joint = result.marginals, _sampled(target, result.draws, rare)
+        how = f"They come from {result.steps:,} steps of a Markov chain sampler"
+        how += "."
+        if result.error > NOTABLE:
+            how += f" A P(effect) may be off by {2 * result.error:.1f} by chance."
+    scaling, columns = solution.scaling, target.columns
+    revealing = has_rare_reference(data, solution)
+    links = Links(
+        columns, scaling.center[columns], scaling.scale[columns], joint, revealing
     )
+    sparse_prior = bool(target.prior.chances[0] < 1)
+    description = f"{_describe(target, sparse_prior)} {how}"
+    return SpikeAndSlab(marginals, links, solution.coef, sparse_prior, description)
 
 
-def is_wide(data: Data, columns: int) -> bool:
-    """Whether the algebra is cheaper on the rows than on the columns."""
-    return isinstance(data, Sample) and columns > max(data.y.size, FEW_COLUMNS)
+def draws(data: Sample, solution: Solution, count: int, seed: int) -> Floats:
+    """Chains × draws × (p + 1), in the data's units, with 0 for a column left out.
+
+    `count` is the total, which is rounded up to fill four chains of equal length.
+    """
+    for name, value, least in (("draws", count, 1), ("seed", seed, 0)):
+        if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+            raise BlogitError(
+                f"{name}={value!r} must be a whole number from {least} up."
+            )
+    check_size(data, solution)
+    if max(count, data.y.size) * solution.coef.size > MOST_NUMBERS:
+        raise BlogitError(
+            f"{count:,} draws for {data.y.size:,} rows and {solution.coef.size:,} "
+            "columns are too many: rows × columns and draws × columns must not pass "
+            f"{MOST_NUMBERS:,}. Use fewer draws, or conf_int()."
+        )
+    target, length = target_of(data, solution), -(-count // 4)
+    found = _propagated(data, target)
+    likelihood = rows.split(data, target, *_division(target, found)[:2], 0.0)
+    chains = Chains(target, Rows.of(*likelihood), _doubts(target, found), 4, int(seed))
+    chains.run(2 * WARM_UP, warm_up=True)
+    chains.run(-(-length // BATCH))
+    weights = chains.trace.matrix(target.size)
+    kept = np.arange(weights.shape[0]).reshape(4, -1)[:, :length].ravel()
+    result = np.zeros((kept.size, solution.coef.size))
+    result[:, target.columns] = (
+        weights[kept] @ sparse.csr_array(target.report).T
+    ).toarray()
+    return result.reshape(4, length, -1)
 
 
 def check_size(data: Data, solution: Solution) -> None:
@@ -106,184 +112,123 @@ def check_size(data: Data, solution: Solution) -> None:
     columns = int(np.count_nonzero(solution.free | solution.penalised))
     if not columns:
         raise Unavailable("The model has no coefficient.")
-    rows = data.y.size if isinstance(data, Sample) else round(solution.scaling.nobs)
-    side = rows if is_wide(data, columns) else columns
-    work = rows * columns * side
-    if side == columns and isinstance(data, Sample) and stays_sparse(data.X):
-        work = 10 * int(data.X.nnz) ** 2 // rows + 5 * rows * columns
+    count = data.y.size if isinstance(data, Sample) else round(solution.scaling.nobs)
+    side = min(count, columns)
+    work = count * columns * side
+    if side == columns and isinstance(data, Sample) and sparse.issparse(data.X):
+        work = min(10 * int(data.X.nnz) ** 2 // count + 5 * count * columns, work)
     if side > MOST_SIDE or (columns > FEW_COLUMNS and work > MOST_WORK):
         raise Unavailable(
-            f"The posterior for {rows:,} rows and {columns:,} columns is too large to "
+            f"The posterior for {count:,} rows and {columns:,} columns is too large to "
             f"compute. The fewer of the two must not pass {MOST_SIDE:,}, nor its "
             "square times the other 1e10 (more for sparse data). Fit fewer "
             "candidate columns, chosen without looking at the outcome."
         )
 
 
-def _core(data: Data, basis: Basis) -> Indices:
-    """The coefficients whose covariance is kept, and saved with the model.
-
-    With more columns than rows, the full covariance would reveal the span of the rows.
-    The covariances of a column that marks one patient would reveal that patient's row.
-    """
-    size, nobs = basis.columns.size, basis.scaling.nobs
-    core = np.arange(size)
-    if size > min(nobs, MOST_CORE):
-        importance = np.where(basis.penalised, np.abs(basis.start), np.inf)
-        most = min(MOST_CORE, int(nobs / 2), int(np.count_nonzero(importance)))
-        core = np.sort(np.argsort(-importance, kind="stable")[:most])
-    slopes = basis.columns[core] > 0
-    counts = data.total(_zeros_and_ones, basis.columns[core[slopes]] - 1)[0]
-    common = np.ones(core.size, bool)
-    common[slopes] = (nobs - counts).min(axis=0) > FEWEST_PATIENTS - 0.5
-    return core[common]
-
-
-def _has_rare_reference(
-    data: Data, solution: Solution, factors: Sequence[Sequence[int]]
-) -> bool:
-    """Whether a factor's columns together mark so few patients as to reveal them."""
-    if not factors:
-        return False
-    nobs = solution.scaling.nobs
-    counts = solution.scaling.center * nobs
-    if not solution.settings.intercept:
-        counts = np.append(0, data.total(_column_totals)[0])
-    others = max(counts[list(columns)].sum() for columns in factors)
-    return bool(nobs - others < FEWEST_PATIENTS - 0.5)
+def _propagated(data: Data, target: Target) -> _Gaussian | None:
+    """None on wide data, where it is too sure of itself, or if it breaks down."""
+    patients = target.scaling.nobs
+    if target.size > MOST_SIDE or (
+        target.size > max(patients / 2, 10) and target.prior.chances[0] < 1
+    ):
+        return None
+    try:
+        state = propagation.propagate(data, target)
+    except np.linalg.LinAlgError:
+        return None
+    own = propagation.coefficients_of(target, state)
+    directions = target.T @ (own.slopes.T * own.moments[1, 0])
+    wide = target.covariance(propagation.widened(target, state, conditional=True))
+    gaussian = propagation.gaussian_of(target, state)
+    skewness, hard = data.total(rows.twists, target, gaussian, directions, wide)
+    if not np.isfinite(skewness.sum() + own.quantiles.sum()):
+        return None
+    marginals = own.skewed(skewness)
+    return _Gaussian(state, marginals, skewness, wide, hard)
 
 
-def _column_totals(sample: Sample) -> tuple[Floats]:
-    return (sample.X.T @ sample.frequencies,)
+def _accurate(target: Target, found: _Gaussian) -> bool:
+    rarer = min(target.scaling.events, target.scaling.nobs - target.scaling.events)
+    mild = rarer >= FEWEST_EVENTS and np.abs(found.skewness).max() < MOST_SKEWNESS
+    return bool(
+        found.state.settled and mild and _rivalry(target, found.state) < MOST_RIVALRY
+    )
 
 
-def _zeros_and_ones(sample: Sample, columns: Indices) -> tuple[Floats]:
-    """How many patients have the value 0, and how many 1, in each column of X."""
-    X, weights = sample.X, sample.frequencies
-    if not isinstance(X, np.ndarray):
+def _rivalry(target: Target, state: propagation.State) -> float:
+    """How far two parts can stand in for each other, which makes several peaks."""
+    first, sd = target.starts[0], np.sqrt(state.covariance.diagonal())
+    if target.prior.chances[0] == 1 or state.inclusion.size < 2:
+        return 0.0
+    squares = (state.covariance / sd / sd[:, None])[first:, first:] ** 2
+    for axis in 0, 1:
+        squares = np.add.reduceat(squares, target.starts[:-1] - first, axis)
+    np.fill_diagonal(squares, 0)
+    widths = np.diff(target.starts)
+    doubt = np.sqrt(4 * state.inclusion * (1 - state.inclusion).clip(0)) / widths**0.5
+    return float((squares * np.outer(doubt, doubt)).max())
+
+
+def _step_work(target: Target, found: _Gaussian) -> Floats:
+    """For each of `rows.HARDNESS`, the products in one step of the sampler."""
+    active = target.flat.size + found.state.inclusion @ np.diff(target.starts)
+    return np.asarray(
+        (found.hard + target.size) * (active + 5) * (target.size + active)
+    )
+
+
+def _affordable(target: Target, found: _Gaussian) -> bool:
+    return bool(_step_work(target, found)[6] < MOST_SAMPLED)
+
+
+def _division(target: Target, found: _Gaussian | None) -> tuple[Any, Any, float]:
+    """The Gaussian for the easy rows' sites, and what makes a row hard."""
+    if found is None:
+        return None, None, 0.0
+    cut = rows.HARDNESS[
+        min(int(np.sum(_step_work(target, found) > MOST_SAMPLED / 5)), 6)
+    ]
+    return propagation.gaussian_of(target, found.state), found.wide, float(cut)
+
+
+def _doubts(target: Target, found: _Gaussian | None) -> Floats:
+    """How much each weight needs moves of its own."""
+    if found is None:
+        return np.ones(target.size)
+    shares = abs(target.T) / (abs(target.T) @ np.ones(target.size) + 1e-300)[:, None]
+    return np.asarray(shares.T @ np.minimum(found.skewness**2, 4))
+
+
+def _normal(target: Target, state: propagation.State, rare: Mask) -> Normal:
+    """The joint posterior, in which the `rare` columns count as independent."""
+    covariance = target.covariance(
+        propagation.widened(target, state, conditional=False)
+    )
+    covariance *= np.outer(~rare, ~rare) | np.eye(rare.size, dtype=bool)
+    return Normal(target.T @ state.mean, (covariance + covariance.T) / 2)
+
+
+def _sampled(target: Target, weights: Any, rare: Mask) -> Sampled:
+    """The same from draws. Each `rare` column's are shifted against the rest."""
+    draws, rng = (
+        sparse.coo_array(weights @ sparse.csr_array(target.T).T),
+        np.random.default_rng(0),
+    )
+    shifts = (
+        rng.integers(draws.shape[0] // 10, draws.shape[0] * 9 // 10, rare.size) * rare
+    )
+    places = (draws.row + shifts[draws.col]) % draws.shape[0], draws.col
+    return Sampled(sparse.csr_array((draws.data, places), draws.shape))
+
+
+def _describe(target: Target, sparse_prior: bool) -> str:
+    if sparse_prior:
         return (
-            np.array([weights.sum() - weights @ (X != 0), weights @ (X == 1)])[
-                :, columns
-            ],
+            "Intervals are credible intervals given that the term has an effect, and "
+            "reach no effect unless it almost surely has one."
         )
-    # Far down the rows, only the columns that are still nearly constant need a look.
-    counts, doubtful = np.zeros((2, columns.size)), np.arange(columns.size)
-    for rows in slices(weights.size, columns.size):
-        block = X[rows][:, columns[doubtful]]
-        counts[:, doubtful] += (
-            weights[rows] @ (block == 0),
-            weights[rows] @ (block == 1),
-        )
-        seen = weights[: rows.stop].sum()
-        doubtful = doubtful[(seen - counts[:, doubtful]).min(axis=0) < FEWEST_PATIENTS]
-        if not doubtful.size:
-            break
-    return (counts,)
-
-
-def _keep(system: System, node: Node, core: Indices) -> _Kept:
-    gaussian, basis = node.gaussian, system.basis
-    cavities = node.priors[2:].copy()
-    if basis.columns[0] == 0:
-        origin = basis.origin
-        cavities[:, 0] = origin @ gaussian.mean, origin @ system.times(gaussian, origin)
-    covariance = system.covariance(gaussian, core)
-    return _Kept(
-        node.log_b,
-        node.log_density,
-        cavities,
-        gaussian.mean,
-        gaussian.variance,
-        covariance,
-    )
-
-
-def _shapes(system: System, node: Node) -> tuple[Floats, Floats, Indices]:
-    """The skewness that Gaussian cavities miss, for links and for coefficients.
-
-    Last come the marginals that need more. They are very skewed or rest on a handful
-    of rows, and are sorted with the worst first.
-    """
-    sums, variance = (
-        system.shapes(node.rows, node.gaussian),
-        node.gaussian.variance.copy(),
-    )
-    lean = sums[0, :-1] / (variance.size + 2)
-    if system.basis.columns[0] == 0:
-        origin = system.basis.origin
-        sums[:, 0], variance[0] = (
-            sums[:, -1],
-            origin @ system.times(node.gaussian, origin),
-        )
-    bend = bend_of(sums[1, :-1] / variance**1.5)
-    lumpy = sums[2, :-1] / variance**2  # 1 over the number of rows that it rests on
-    # A small sample has time to spare for milder cases.
-    few = 1.0 if system.basis.scaling.nobs < 100 else 0.2
-    doubt = np.maximum(np.abs(bend) / 0.12, few * lumpy / 0.04)
-    return lean, bend, np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt > 1)]
-
-
-def _guards(basis: Basis, cavities: Any, weights: Floats, b: Floats) -> Floats:
-    """The coefficients whose limits must not rest on the shared prior alone.
-
-    They are those that the prior pulls far although they stand out from noise, and
-    every selected one where the candidates outnumber what the rows can inform.
-    """
-    if basis.fixed is not None:
-        return np.zeros(basis.rate.size)
-    errors = np.sqrt(cavities[:, :, 1])
-    score = np.abs(cavities[:, :, 0] @ weights) / (errors @ weights)
-    bonferroni = -NormalDist().inv_cdf(0.025 / int(np.count_nonzero(basis.rate)))
-    guard: Floats = np.clip(2 * (score - max(bonferroni, 3)) + 1, 0, 1)
-    guard[basis.rate * (errors @ (weights / b)) < MOST_PULL] = 0
-    if basis.outnumbered:
-        guard[basis.penalised & (basis.start != 0)] = 1
-    return guard
-
-
-def _links(
-    basis: Basis,
-    kept: list[_Kept],
-    weights: Floats,
-    b: Floats,
-    lean: Floats,
-    core: Indices,
-    revealing: bool,
-) -> Links:
-    t = b - weights @ b
-    t /= np.sqrt(weights @ t**2) or 1.0
-    means = np.array([node.mean for node in kept])
-    variances = np.array([node.variance for node in kept])
-    mean, trend = weights @ means, (weights * t) @ means
-    rest = (means - mean - np.outer(t, trend)) * np.sqrt(weights)[:, None]
-    covariance = rest[:, core].T @ rest[:, core]
-    for weight, node in zip(weights, kept, strict=True):
-        covariance += weight * node.covariance
-    return Links(
-        columns=basis.columns,
-        center=basis.scaling.center[basis.columns],
-        scale=basis.scaling.scale[basis.columns],
-        mean=mean,
-        trend=trend,
-        variance=weights @ variances + np.sum(rest**2, axis=0),
-        growth=(weights * t) @ variances,
-        lean=lean,
-        estimate=basis.start * (1 if basis.outnumbered else np.nan),
-        skewness=float(weights @ t**3),
-        core=core,
-        covariance=(covariance + covariance.T) / 2,
-        revealing=revealing,
-    )
-
-
-def _describe(basis: Basis, guarded: bool) -> str:
     start = "Intervals are equal-tailed credible intervals"
-    if not basis.penalised.any():
-        return f"{start} under a flat prior, as no term is penalised."
-    if basis.fixed is not None:
-        return f"{start} under the Laplace prior on all candidates, at the λ given."
-    widened = ", widened where that prior alone would cap an effect" if guarded else ""
-    return (
-        f"{start} under the Laplace prior on all candidates{widened}. λ is integrated "
-        "out under a proper hyperprior, where the estimate's is Jeffreys'."
-    )
+    if not target.prior.kinds.size:
+        return f"{start}, with no term penalised."
+    return f"{start} under the Laplace prior on all candidates, at the λ given."

@@ -1,152 +1,129 @@
-"""The posterior as it is kept: the coefficients' marginals, and the link's moments."""
+"""The distribution of each coefficient, as a mixture of a few tabulated ones."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
 from ..matrices import Floats, Indices, Mask
-from .kernels import summarise
-from .links import Links
-from .marginal_correction import SCORES
-from .packing import pack, unpack
+from ..runtime import kernel
 
-MOST_PULL = 1.0  # standard errors by which the prior may pull in a guarded limit
-MASSES = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
+SCORES = np.linspace(-4, 4, 33)  # the normal scores at which quantiles are kept
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    """Answers come in the data's own units, intercept first; NaN for a column left out.
+class Marginals:
+    """Arrays have a row for each component, and a column for each coefficient.
 
-    The marginal of a coefficient is a mixture, over a grid of λ, of its Gaussian cavity
-    times its Laplace prior, bent by the skewness that the rows add.
+    A component is mean + sd·z, where z has the quantiles in row `shape` of `shapes`.
+    With an SD of 0 it is a point. One posterior has three: its part is `active`, other
+    parts alone move it, or it is zero. A mixture of posteriors has all of theirs.
     """
 
-    size: int  # p + 1
-    weights: Floats  # of the grid's nodes
-    lams: Floats
-    cavities: NDArray[np.float32]  # m and v, by column of `links` and by node
-    rate: Floats  # λ's multiplier for each column; 0 is a flat prior
-    bend: Floats
-    traced: Indices  # places of the marginals that `quantiles` gives instead
-    quantiles: Floats  # at the normal scores `SCORES`
-    guard: Floats  # from 0 to 1: how far `limits` overrules the prior
-    links: Links
-    description: str
-
-    def limits(self, level: float, columns: Indices) -> tuple[Floats, Floats]:
-        """The equal-tailed credible limits of some coefficients.
-
-        One Laplace prior serves all columns, so among many null ones it pulls a real
-        effect too far in. Where `guard` is 1, the outer limit stays within
-        `MOST_PULL` of where a flat prior on that column would put it.
-        """
-        tail = max((1 - level) / 2, 1e-12)
-        place, known = self._places(columns)
-        low, high = self._summarise(place, np.array([tail, 1 - tail]))[:, 2:].T
-        guard, cavities = self.guard[place], self.cavities[place]
-        mean = cavities[:, :, 0] @ self.weights
-        errors = np.sqrt(cavities[:, :, 1]) @ self.weights
-        reach = (-NormalDist().inv_cdf(tail) - MOST_PULL) * errors
-        low += guard * np.minimum(mean - reach - low, 0) * (mean < 0)
-        high += guard * np.maximum(mean + reach - high, 0) * (mean > 0)
-        estimate = np.where(guard > 0, self.links.estimate[place], np.nan)
-        low, high = np.fmin(low, estimate), np.fmax(high, estimate)
-        limits = np.full((2, known.size), np.nan)
-        limits[:, known] = np.array([low, high]) / self.links.scale[place]
-        return limits[0], limits[1]
+    active: Mask  # by component
+    weights: Floats
+    means: Floats
+    sds: Floats
+    shape: Indices
+    shapes: Floats  # row 0 is the normal
 
     @property
-    def sd(self) -> Floats:
-        """The standard deviation of every coefficient."""
-        return self._moments[:, 0].copy()
-
-    @property
-    def prob_positive(self) -> Floats:
-        """The probability that each coefficient is above zero."""
-        return self._moments[:, 1].copy()
-
-    @property
-    def link_columns(self) -> Indices:
-        """The columns that `link_limits` needs: zeroed ones add uncertainty too."""
-        columns = self.links.columns
-        return columns[columns > 0]
-
-    def link_limits(
-        self, X: Any, offset: Floats | None, level: float
-    ) -> tuple[Floats, Floats]:
-        """Credible limits of the log-odds. X holds `link_columns`, or all p columns."""
-        if X.shape[1] != self.link_columns.size:
-            X = X[:, self.link_columns - 1]
-        low, high = self.links.limits(X.tocsr() if sparse.issparse(X) else X, level)
-        return (low, high) if offset is None else (low + offset, high + offset)
+    def inclusion(self) -> Floats:
+        """The probability that each coefficient's part is not zero."""
+        chance: Floats = self.weights[self.active].sum(axis=0).clip(0, 1)
+        return chance
 
     @cached_property
-    def _moments(self) -> Floats:
-        found = self._summarise(np.arange(self.rate.size), np.empty(0))
-        found[:, 0] /= self.links.scale
-        moments = np.full((self.size, 2), np.nan)
-        moments[self.links.columns] = found
-        return moments
+    def sd(self) -> Floats:
+        """The unconditional standard deviations."""
+        gaps = self.means - (self.weights * self.means).sum(axis=0)
+        return np.sqrt((self.weights * (self.sds**2 + gaps**2)).sum(axis=0))
 
-    def _places(self, columns: Indices) -> tuple[Indices, Mask]:
-        place = np.full(self.size, -1)
-        place[self.links.columns] = np.arange(self.rate.size)
-        place = place[np.asarray(columns, np.intp)]
-        return place[place >= 0], place >= 0
+    @cached_property
+    def prob_positive(self) -> Floats:
+        """The unconditional probabilities of a value above zero."""
+        below = _below_zero(self.weights, self.means, self.sds, self.shape, self.shapes)
+        return np.clip(1 - below, 0, 1)
 
-    def _summarise(self, place: Indices, shares: Floats) -> Floats:
-        table = np.empty((place.size, self.weights.size, 3))
-        table[:, :, :2] = self.cavities[place]
-        table[:, :, 2] = self.rate[place, None] * self.lams
-        found = np.empty((place.size, 2 + shares.size))
-        summarise(table, self.weights, self.bend[place], shares, found)
-        scores = [NormalDist().inv_cdf(share) for share in shares]
-        for traced, curve in zip(self.traced, self.quantiles, strict=True):
-            sd = np.sqrt(MASSES @ (curve - MASSES @ curve) ** 2)
-            above = NormalDist().cdf(-np.interp(0, curve, SCORES))
-            found[place == traced] = sd, above, *np.interp(scores, SCORES, curve)
-        return found
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON. They are sums over the patients, never their rows."""
-        return {
-            "size": self.size,
-            "grid": pack(np.array([self.weights, self.lams])),
-            "cavities": pack(self.cavities),
-            "shapes": pack(np.array([self.rate, self.bend, self.guard])),
-            "traced": pack(self.traced.astype(np.int32)),
-            "quantiles": pack(self.quantiles),
-            "links": self.links.to_dict(),
-            "description": self.description,
-        }
-
-    @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> "Posterior":
-        """The inverse of `to_dict`. A damaged record raises ValueError or KeyError."""
-        links, size = Links.from_dict(record["links"]), int(record["size"])
-        count = links.columns.size
-        for numbers, end in ((links.columns, size), (links.core, count)):
-            if np.any((numbers < 0) | (numbers >= end)):
-                raise ValueError("the posterior refers to a column that does not exist")
-        weights, lams = unpack(record["grid"], 2, -1).astype(float)
-        rate, bend, guard = unpack(record["shapes"], 3, count).astype(float)
-        traced = unpack(record["traced"], -1).astype(np.intp)
-        return cls(
-            size=size,
-            weights=weights,
-            lams=lams,
-            cavities=unpack(record["cavities"], count, weights.size, 2),
-            rate=rate,
-            bend=bend,
-            traced=traced,
-            quantiles=unpack(record["quantiles"], traced.size, SCORES.size),
-            guard=guard,
-            links=links,
-            description=str(record["description"]),
+    def limits(self, level: float, places: Indices) -> tuple[Floats, Floats]:
+        """The shortest interval that holds the conditional and unconditional ones."""
+        tail = max((1 - level) / 2, 1e-12)
+        parts = self.means, self.sds, self.shape, self.shapes, places
+        given = (self.weights + 1e-300) * self.active[:, None]
+        low, high = (
+            [_quantiles(weights, *parts, share) for weights in (given, self.weights)]
+            for share in (tail, 1 - tail)
         )
+        return np.minimum(*low), np.maximum(*high)
+
+
+def tabulated(
+    chance: Floats, atom: Floats, moments: Floats, tables: dict[int, Floats]
+) -> Marginals:
+    """One posterior. `atom` is the chance of zero given that the part is not active.
+
+    `moments` is the mean and the SD, each given active, and then given neither active
+    nor zero. `tables` has quantiles at `SCORES`, by place in a flattened mean.
+    """
+    means, sds = np.concatenate([moments, np.zeros((2, 1, chance.size))], axis=1)
+    shape, places = np.zeros(means.shape, np.intp), np.array([*tables], np.intp)
+    shape.flat[places] = np.arange(1, places.size + 1)
+    quantiles = np.reshape([*tables.values()], (-1, SCORES.size))
+    scaled = (quantiles - means.flat[places][:, None]) / sds.flat[places][:, None]
+    shapes = np.vstack([SCORES, np.maximum.accumulate(scaled, axis=1)])
+    weights = np.array([chance, (1 - chance) * (1 - atom), (1 - chance) * atom])
+    return Marginals(np.array([True, False, False]), weights, means, sds, shape, shapes)
+
+
+@kernel
+def _below(
+    weights: Floats, means: Floats, sds: Floats, shape: Indices, shapes: Floats,
+    j: int, x: float,
+) -> float:  # fmt: skip
+    """The probability that coefficient j is x or less."""
+    below = total = 0.0
+    for c in range(weights.shape[0]):
+        total += weights[c, j]
+        if sds[c, j] == 0.0:
+            below += weights[c, j] * (x >= means[c, j])
+            continue
+        z, table, i = (x - means[c, j]) / sds[c, j], shapes[shape[c, j]], 0
+        while i < SCORES.size - 2 and table[i + 1] < z:
+            i += 1
+        share = (z - table[i]) / (table[i + 1] - table[i] + 1e-12)
+        score = SCORES[i] + share * (SCORES[1] - SCORES[0])
+        below += weights[c, j] * math.erfc(-score / math.sqrt(2)) / 2
+    return below / total
+
+
+@kernel
+def _below_zero(
+    weights: Floats, means: Floats, sds: Floats, shape: Indices, shapes: Floats
+) -> Floats:
+    found = np.empty(weights.shape[1])
+    for j in range(found.size):
+        found[j] = _below(weights, means, sds, shape, shapes, j, 0.0)
+    return found
+
+
+@kernel
+def _quantiles(
+    weights: Floats, means: Floats, sds: Floats, shape: Indices, shapes: Floats,
+    places: Indices, share: float,
+) -> Floats:  # fmt: skip
+    """By bisection. The first cut is at zero, where there may be an atom."""
+    found = np.empty(places.size)
+    for i, j in enumerate(places):
+        reach = 0.0
+        for c in range(weights.shape[0]):
+            reach = max(reach, abs(means[c, j]) + 100 * sds[c, j])
+        low, high = -reach, reach
+        for _ in range(48):
+            x = (low + high) / 2
+            if _below(weights, means, sds, shape, shapes, j, x) < share:
+                low = x
+            else:
+                high = x
+        found[i] = high
+    return found

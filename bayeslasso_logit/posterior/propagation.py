@@ -1,141 +1,237 @@
-"""Expectation propagation (Seeger 2008) at each of a grid of prior scales b = 1/λ."""
+"""Expectation propagation: Gaussian sites for the rows, and for each part's prior."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.special import ndtri
 
-from ..matrices import Floats
-from .kernels import update_priors
-from .sites import PATIENCE, RowSites
-from .systems import Gaussian, System
+from ..matrices import Data, Floats
+from ..runtime import steps
+from . import part_kernels
+from .marginals import SCORES, Marginals, tabulated
+from .rows import Gaussian, site_sums
+from .target import Target
 
 TOLERANCE = 0.01  # in posterior standard deviations
-DEPTH = 6.0  # the grid ends where the log density of log b is this far below its peak
-MOST_SWEEPS = 300
-MOST_NODES = 60  # on each side
+MOST_PASSES, MOST_SWEEPS = 25, 25  # over the rows, and over the parts between two
+FLOOR = 0.05  # of a site's precision, as a share of the slab's. Less is less stable
 
 
-class Unsettled(ArithmeticError):
-    """The iteration did not reach its tolerance."""
+class State(NamedTuple):
+    """The Gaussian, and each part's cavity and mixture, along the cavity's `axes`."""
+
+    mean: Floats
+    covariance: Floats
+    axes: list[Floats]  # for each of the target's blocks
+    q: Floats
+    h: Floats
+    inclusion: Floats
+    given: Floats
+    moments: Floats
+    settled: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
-    """The approximate posterior given one value of b."""
-
-    log_b: float
-    priors: Floats  # rows τ, ν, and the cavity's m and v
-    rows: RowSites
-    anchor: Gaussian  # the Gaussian at which the rows' sites were last updated
-    gaussian: Gaussian
-    log_density: float = 0.0  # of log b, up to a constant
-    slope: float = 0.0  # of log_density
-    response: float = 1.0  # the share of a move that new row sites then add to it
-
-
-def nodes(system: System) -> Iterator[Node]:
-    """Equally spaced values of log b that cover its posterior, the middle one first."""
-    first = _first(system)
-    if system.basis.fixed is not None:
-        yield _settle(system, first, first.log_b, TOLERANCE / 8)
-        return
-    middle, spacing = _peak(system, first)
-    yield middle
-    top = middle.log_density
-    for move in (spacing, -spacing):
-        node = middle
-        for _ in range(MOST_NODES):
-            # A node that will carry little weight needs little accuracy.
-            drop = top - node.log_density - move * node.slope + 0.8
-            tolerance = TOLERANCE * math.exp(min(max(drop, 0) / 2, 2))
-            node = _settle(system, node, node.log_b + move, tolerance)
-            yield node
-            top = max(top, node.log_density)
-            if node.log_density + min(move * node.slope, 0) < top - DEPTH:
-                break
-        else:
-            raise Unsettled
-
-
-def _first(system: System) -> Node:
-    """Sites to start from: the expansion at the estimate, and the prior's variance."""
-    basis = system.basis
-    priors = np.zeros((4, basis.rate.size))
-    priors[0] = np.maximum((basis.rate / basis.first_b) ** 2 / 2, system.flat)
-    rows = system.begin()
-    gaussian = system.solve(rows, priors[0], priors[1])
-    # These sites ignore the spread of the posterior, so they count as out of date.
-    anchor = Gaussian(basis.start, gaussian.variance / 4, 0.0, None)
-    return Node(math.log(basis.first_b), priors, rows, anchor, gaussian)
-
-
-def _peak(system: System, node: Node) -> tuple[Node, float]:
-    """A node near the mode of log b, by secant steps, and a spacing for the grid."""
-    node = _settle(system, node, node.log_b, 3 * TOLERANCE)
-    # Each coefficient tells about b as far as the data, not the prior, determine it.
-    informed = 1 - node.priors[0] * node.gaussian.variance
-    curvature = 1 + float(np.sum(informed[system.basis.penalised] ** 2))
-    for _ in range(MOST_NODES):
-        size = min(max(abs(node.slope) / curvature, 1 / math.sqrt(curvature)), 1.0)
-        move = math.copysign(size, node.slope)
-        behind, node = node, _settle(system, node, node.log_b + move, 2 * TOLERANCE)
-        curvature = max((behind.slope - node.slope) / move, curvature / 4, 1.0)
-        if abs(node.slope) < 1.5 * math.sqrt(curvature):
-            # The trapezoid rule is very accurate on a bell at 1.3 of its SD.
-            spacing = min(1.3 / math.sqrt(curvature), 0.7)
-            return _settle(system, node, node.log_b, TOLERANCE), spacing
-    raise Unsettled
-
-
-def _settle(system: System, node: Node, log_b: float, tolerance: float) -> Node:
-    """Iterate from a neighbouring node to the fixed point at `log_b`.
-
-    A pass over the rows is the dear part. It is made only while the Gaussian has moved
-    so far from `anchor` that, at the response seen so far, the pass would matter.
-    """
-    lam = system.basis.rate * math.exp(-log_b)
-    priors, rows, anchor = node.priors.copy(), node.rows, node.anchor
-    former, response, step, before = rows, node.response, 1.0, math.inf
-    update_priors(node.gaussian.mean, node.gaussian.variance, lam, priors, step)
-    for sweep in range(MOST_SWEEPS):
-        last = math.inf
-        for turn in range(system.rounds):
-            gaussian = system.solve(rows, priors[0], priors[1])
-            if sweep and not turn:
-                # Like a Newton step, an update can run away. Keep moves from growing.
-                for _ in range(30):
-                    if _distance(gaussian, anchor) < max(0.8 * before, 1):
-                        break
-                    rows = former.towards(rows, 0.5)
-                    gaussian = system.solve(rows, priors[0], priors[1])
-            error, evidence, slope = update_priors(
-                gaussian.mean, gaussian.variance, lam, priors, step
-            )
-            if error < tolerance:
-                break
-            step, last = max(0.7 * step, 0.2) if error > last else step, error
-        drift = _distance(gaussian, anchor)
-        if not math.isfinite(drift + evidence):
+def propagate(data: Data, target: Target) -> State:
+    """Iterate from the point estimate. The result says whether that settled."""
+    prior, free = target.prior, target.flat.size
+    tau, nu = np.empty(target.size), np.zeros(target.size)
+    tau[:free] = 1 / target.flat
+    sums = data.total(site_sums, target, Gaussian(target.start, None))
+    typical = np.mean(target.start[free:] ** 2) if prior.kinds.size else 0
+    tau[free:] = 1 / np.clip(
+        typical + 1 / sums[0].diagonal()[free:], *prior.variances[[0, -1]]
+    )
+    before = None
+    for passes in steps("Approximating"):
+        state = _settle(
+            target, sums[0], sums[1], tau, nu, TOLERANCE * (1 if passes else 10)
+        )
+        sd = np.sqrt(state.covariance.diagonal())
+        if before is not None and _distance(state.mean, sd, *before) < 3 * TOLERANCE:
             break
-        if sweep:
-            drift = max(drift, rows.error)
-            response = min(max(drift / before, response / 2), 1.0)
-        if max(error, drift * response) < tolerance:
-            hyperprior = system.basis.hyperprior_rate * math.exp(log_b)
-            density = gaussian.evidence + evidence + log_b - hyperprior
-            slope += 1 - hyperprior
-            return Node(log_b, priors, rows, anchor, gaussian, density, slope, response)
-        if sweep % PATIENCE == PATIENCE - 1:
-            step = max(0.7 * step, 0.2)
-        former, anchor, before = rows, gaussian, drift
-        rows = system.refresh(rows, gaussian, sweep)
-    raise Unsettled
+        if passes == MOST_PASSES or (passes > 2 and not state.settled):
+            return state._replace(settled=False)
+        before, gaussian = (state.mean, sd), gaussian_of(target, state)
+        share = 1 if passes < 4 else 0.6  # all rows move at once, and may overshoot
+        new = data.total(site_sums, target, gaussian)
+        sums = tuple(a + share * (b - a) for a, b in zip(sums, new, strict=True))
+    return state
 
 
-def _distance(new: Gaussian, old: Gaussian) -> float:
-    """The largest change in a marginal's mean or SD, in units of the smaller SD."""
-    sd, former = np.sqrt(new.variance), np.sqrt(old.variance)
-    change = np.maximum(np.abs(new.mean - old.mean), np.abs(sd - former))
-    return max(float((change / np.minimum(sd, former)).max()), 1e-12)
+def gaussian_of(target: Target, state: State) -> Gaussian:
+    """What the rows need to find their sites."""
+    return Gaussian(state.mean, target.covariance(state.covariance))
+
+
+def _distance(mean: Floats, sd: Floats, other: Floats, other_sd: Floats) -> float:
+    change = np.maximum(np.abs(mean - other), np.abs(sd - other_sd))
+    return float((change / np.maximum(sd, other_sd)).max())
+
+
+def _settle(
+    target: Target, precision: Floats, shift: Floats, tau: Floats, nu: Floats,
+    tolerance: float,
+) -> State:  # fmt: skip
+    """Update the parts' sites, in place, for fixed sites of the rows."""
+    prior, starts, free = target.prior, target.starts, target.flat.size
+    widths, step, last = np.diff(starts), 0.9, np.inf
+    for _ in range(MOST_SWEEPS):
+        covariance = _inverse(precision + np.diag(tau))
+        mean = covariance.dot(shift + nu)
+        variance, axes = principal_axes(target, covariance)
+        own, pull = turned(target, axes, np.array([mean, nu]))
+        q, h = np.maximum(1 / variance - tau, 0), own / variance - pull
+        inclusion, given = part_kernels.mix(q, h, starts, *prior)
+        moments = part_kernels.moments(q, h, starts, prior.variances, given)
+        state = State(mean, covariance, axes, q, h, inclusion, given, moments)
+        if not widths.size:
+            return state._replace(settled=True)
+        new, spread = _tilted(state, free, widths)
+        new[:free], spread[:free] = own[:free], variance[:free]
+        floors, old = FLOOR / given.dot(prior.variances), tau.copy()
+        # Damping the moments, not the precisions, keeps a site from flying to zero.
+        damped = own + step * (new - own), variance + step * (spread - variance)
+        part_kernels.match(q, h, starts, *damped, floors, tau, pull)
+        nu[:] = turned(target, axes, pull, back=True)
+        change = np.abs(new - own) / np.sqrt(np.maximum(spread, variance))
+        error = max(change.max(), (np.abs(tau - old) / (q + tau)).max() / (2 * step))
+        if error < tolerance:
+            return state._replace(settled=True)
+        step, last = max(0.7 * step, 0.2) if error > last else step, error
+    return state
+
+
+def _tilted(state: State, free: int, widths: np.ndarray) -> tuple[Floats, Floats]:
+    """The unconditional mean and variance of each weight; zeros for the free ones."""
+    mean, square = state.moments * np.append(
+        np.zeros(free), state.inclusion.repeat(widths)
+    )
+    return mean, np.maximum(square - mean * mean, 1e-6 * state.moments[1])
+
+
+def _inverse(matrix: Floats) -> Floats:
+    factor, failed = dpotrf(matrix.T, lower=1, overwrite_a=1)
+    if failed:
+        raise np.linalg.LinAlgError("the precision is not positive definite")
+    half = dpotri(factor, lower=1, overwrite_c=1)[0]
+    inverse: Floats = half + half.T
+    inverse.flat[:: len(half) + 1] /= 2
+    return inverse
+
+
+def principal_axes(target: Target, matrix: Floats) -> tuple[Floats, list[Floats]]:
+    """The eigenvalues and eigenvectors of each part's diagonal block."""
+    values, axes = matrix.diagonal().copy(), []
+    for block in target.blocks:
+        values[block], vectors = np.linalg.eigh(
+            matrix[block[..., None], block[:, None]]
+        )
+        axes.append(vectors)
+    return values, axes
+
+
+def turned(target: Target, axes: list[Floats], x: Floats, back: bool = False) -> Floats:
+    """The weights in x's last dimension along the parts' axes, or `back` from them."""
+    x = x.copy()
+    for block, vectors in zip(target.blocks, axes, strict=True):
+        turn = vectors.transpose(0, 2, 1) if back else vectors
+        x[..., block] = (x[..., block][..., None, :] @ turn)[..., 0, :]
+    return x
+
+
+def widened(target: Target, state: State, conditional: bool) -> Floats:
+    """The covariance, plus what each part's own distribution has beyond the Gaussian's.
+
+    A site cannot be wider than flat, and has no direction. With `conditional`, each
+    part is as wide as it is given an effect.
+    """
+    free, widths = target.flat.size, np.diff(target.starts)
+    along = turned(target, state.axes, state.covariance)
+    variance = turned(target, state.axes, along.T).diagonal()
+    slopes, (mean, square) = along / variance, state.moments
+    chance = np.append(np.zeros(free), state.inclusion.repeat(widths))
+    within = square - mean * mean
+    # Whether a part is there at all moves all its weights together, along their mean.
+    jumps = (
+        np.add.reduceat(slopes * mean, target.starts[:-1], axis=1)
+        if widths.size
+        else slopes[:, :0]
+    )
+    odds = state.inclusion * (1 - state.inclusion)
+    extra = np.maximum(within if conditional else chance * within, 0) - variance
+    extra[:free] = 0
+    if conditional:
+        extra, odds = np.maximum(extra, 0), 1 - state.inclusion
+    return np.asarray(
+        state.covariance + (slopes * extra) @ slopes.T + (jumps * odds) @ jumps.T
+    )
+
+
+class Coefficients(NamedTuple):
+    """Each coefficient's regression on θ, and then the arguments of `tabulated`."""
+
+    slopes: Floats
+    chance: Floats
+    atom: Floats
+    moments: Floats
+    quantiles: Floats
+
+    def skewed(self, skewness: Floats) -> Marginals:
+        """The marginals, with Cornish and Fisher's correction for the rows' skew."""
+        bend = np.clip(skewness, -0.7, 0.7)[:, None] * (SCORES**2 - 1) / 6
+        tables = self.quantiles + bend * self.moments[1, 0, :, None]
+        kept = (self.moments[1, 0] > 0).nonzero()[0].tolist()
+        return tabulated(*self[1:4], dict(zip(kept, tables[kept], strict=True)))
+
+
+def coefficients_of(target: Target, state: State) -> Coefficients:
+    """A coefficient's own part has its exact mixture, and the others follow it."""
+    A = target.report.toarray() if sparse.issparse(target.report) else target.report
+    cross = A @ state.covariance
+    total, mean = np.einsum("ij,ij->i", cross, A), A @ state.mean
+    moments = np.array([[mean, mean], np.sqrt([total, total])])
+    quantiles = mean[:, None] + moments[1, 0, :, None] * SCORES
+    chance, owned = np.ones(mean.size), (target.owners >= 0).nonzero()[0]
+    owners, starts = target.owners[owned], target.starts
+    part = target.parts
+    mine = part == owners[:, None]
+    variance, own = (
+        principal_axes(target, state.covariance)[0],
+        turned(target, state.axes, state.mean),
+    )
+    slopes = np.ascontiguousarray(
+        turned(target, state.axes, cross[owned]) * mine / variance
+    )
+    rest = np.array([mean[owned] - slopes @ own, total[owned] - slopes**2 @ variance])
+    rest[1] = np.maximum(rest[1], 0)
+    rest[:, ~(A[owned] * ~mine).any(axis=1)] = 0  # exactly, so that zero is an atom
+    found, below = part_kernels.tabulate(
+        state.q,
+        state.h,
+        target.prior.variances,
+        state.given,
+        starts,
+        owners,
+        slopes,
+        rest,
+    )
+    chance[owned], moments[:, 0, owned] = state.inclusion[owners], found
+    # It is zero if the other parts that move it are too, and no free weight does.
+    absent = np.log(np.append(1 - state.inclusion, 0).clip(1e-300))
+    absent = absent[part] / np.append(np.diff(starts), 1)[part]
+    atom = np.zeros(mean.size)
+    atom[owned] = np.exp(((A[owned] != 0) & ~mine) @ absent)
+    rest /= np.maximum(1 - atom[owned], 1e-12)
+    moments[:, 1, owned] = (
+        rest[0],
+        np.sqrt(np.maximum(rest[1] - atom[owned] * rest[0] ** 2, rest[1] / 10)),
+    )
+    for j, scores in zip(
+        owned.tolist(), ndtri(below.clip(1e-9, 1 - 1e-6)), strict=True
+    ):
+        points = np.interp(SCORES, scores, part_kernels.POINTS)
+        quantiles[j] = moments[0, 0, j] + moments[1, 0, j] * points
+    slopes = cross / np.maximum(total, 1e-300)[:, None]
+    return Coefficients(slopes, chance, atom, moments, quantiles)

@@ -75,7 +75,7 @@ def compare(model: Model) -> Comparison:
         if group.has_ratio and group.term.kind != "factor":
             per[group.columns] = [step(model, j, sizes[j]) for j in group.columns]
     if logit.failure:  # under separation, the prior alone would set these
-        has_ratio[[*model.separation.no_lower, *model.separation.no_upper]] = False
+        has_ratio[list(model.separation.unbounded)] = False
     columns: dict[str, Floats] = {}
     for prefix, (value, low, high) in {
         "": (ours.estimate, ours.low, ours.high),

@@ -33,7 +33,9 @@ def groups(
     solution, shown = model.solution, set(columns.tolist()) - {0}
     terms = [term for term in model.design.terms if not shown.isdisjoint(term.columns)]
     active = [term for term in terms if solution.coef[list(term.columns)].any()]
-    joint = {v for term in active if term.kind == "interaction" for v in term.variables}
+    # One that is set to zero still bears on the intervals of the terms below it.
+    every = model.design.terms if solution.by_term else active
+    joint = {v for term in every if term.kind == "interaction" for v in term.variables}
     splined = {v for term in terms if _has_basis(term) for v in term.variables}
     # With both x and I(x^2) in the model, neither can change alone.
     uses = Counter(v for t in active if t.kind != "interaction" for v in t.variables)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from importlib.metadata import version
 
+from ..analysis.inclusion import chances
 from ..errors import listing
 from ..estimators.unpenalised import WEAK_SD
 from ..model import Model
 from .effects import label
 from .notes import term_names
 from .numbers import counted, significant
-from .odds_table import interval_method
 
 
 def methods(model: Model, labels: Mapping[str, str]) -> list[str]:
@@ -121,14 +121,21 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
     return sentences
 
 
+def _prior_of_intervals(model: Model) -> str:
+    return (chances(model) is not None) * (
+        "Uncertainty was assessed under a spike-and-slab prior, in which each term is "
+        "either zero or has a Laplace-type effect, with the share of real effects and "
+        "their scale integrated out. P(effect) is a term's posterior probability of "
+        "not being zero. "
+    )
+
+
 def _assessment(model: Model) -> list[str]:
     posterior, validation = model.posterior, model.validation
-    otherwise = "otherwise " * (model.solution.prior_kind == "adaptive")
     return [
         f"No intervals are given. {posterior}"
         if isinstance(posterior, str)
-        else f"{interval_method(model)} They were computed by expectation "
-        f"propagation, and are not {otherwise}corrected for multiplicity.",
+        else _prior_of_intervals(model) + posterior.description,
         "The model was not validated: its performance is apparent, and optimistic."
         if validation is None
         else validation.description,

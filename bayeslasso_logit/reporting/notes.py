@@ -1,9 +1,11 @@
 """What a reader must know about this fit before relying on it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
+from ..analysis.inclusion import chances
 from ..design import Design
 from ..diagnostics import Separation
 from ..errors import listing
@@ -12,6 +14,7 @@ from ..model import Model
 from .numbers import counted
 
 MOST = 8  # names in one note
+LIKELY = 0.75
 
 
 def notes(model: Model) -> list[str]:
@@ -25,6 +28,7 @@ def notes(model: Model) -> list[str]:
         *model.solution.notes,
         *_left_out(model),
         *_determined(model),
+        *_overlooked(model),
         *_near_copies(model),
         *model.design.notes,
     ]
@@ -74,23 +78,50 @@ def separation_causes(design: Design, found: Separation) -> list[str]:
         terms = [design.factors[place] for place in found.references]
         levels = [f"{term.name} = {term.reference}" for term in terms]
         causes.append(listing(levels, MOST))
+    if found.cells:
+        cells = (dict(zip(*cell, strict=True)) for cell in found.cells)
+        causes.append(listing([f"[{design.cell(cell)}]" for cell in cells], MOST))
     if found.together:
         causes.append(f"a combination of {names(found.together)}")
     return causes
 
 
 def _separation(model: Model) -> Iterable[str]:
-    found = model.separation
-    if not (causes := separation_causes(model.design, found)):
-        return
-    kind, rows = (
-        ("Complete", "every row") if found.complete else ("Partial", "some rows")
+    found, sentences = model.separation, []
+    every = Separation(columns=found.whole, together=found.together * found.complete)
+    some = replace(
+        found,
+        columns=tuple(j for j in found.columns if j not in found.whole),
+        together=found.together * (not found.complete),
     )
-    yield (
-        f"{kind} separation: the outcome of {rows} follows without error from "
-        f"{', and from '.join(causes)}. The data cannot bound such an effect, so the "
-        "prior sets its size. Check that it is not a consequence of the outcome."
-    )
+    for kind, rows, part in (
+        ("Complete", "every row", every),
+        ("Partial", "some rows", some),
+    ):
+        if causes := separation_causes(model.design, part):
+            sentences.append(
+                f"{kind} separation: the outcome of {rows} follows without error from "
+                f"{', and from '.join(causes)}."
+            )
+    if sentences:
+        yield (
+            f"{' '.join(sentences)} The data cannot bound such an effect, so the prior "
+            "sets its size. Check that it is not a consequence of the outcome."
+        )
+
+
+def _overlooked(model: Model) -> Iterable[str]:
+    """The sparse estimate and the posterior are separate, and can disagree."""
+    solution, found = model.solution, chances(model)
+    if found is not None:
+        likely = (
+            solution.penalised & (solution.coef == 0) & (found > LIKELY)
+        ).nonzero()[0]
+        if likely.size:
+            yield (
+                f"Set to zero, although P(effect) is over {LIKELY}: "
+                f"{term_names(model, likely.tolist())}. See inclusion."
+            )
 
 
 def _repairs(model: Model) -> Iterable[str]:
@@ -111,8 +142,7 @@ def _repairs(model: Model) -> Iterable[str]:
         yield (
             "The usual rule, λ = N̂/R, has no solution here and would select nothing. "
             "λ was chosen to minimise the negative log-likelihood plus N̂, which beats "
-            "the empty model by more than 2. The evidence is weak and spread over "
-            "several terms."
+            "the empty model by more than 2. The evidence is weak."
         )
     if solution.stretch > 1:
         yield (

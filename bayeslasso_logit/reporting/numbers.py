@@ -54,3 +54,8 @@ def percent(share: float) -> str:
 def level_name(level: float) -> str:
     """0.95 as "95%"."""
     return f"{100 * level:.10g}%"
+
+
+def probability(value: float) -> str:
+    """Two decimals, and never certainty."""
+    return ">0.99" if value > 0.995 else "<0.01" if value < 0.005 else f"{value:.2f}"

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..analysis.coefficients import coefficients, opened
+from ..analysis.inclusion import chances, parts_of
+from ..design import Term
 from ..errors import listing
 from ..model import Model
 from .effects import Group, groups, label, step
 from .formats.elements import Row, Table
-from .numbers import exponentials, level_name, significant
+from .numbers import exponentials, level_name, probability, significant
 
 MOST_ZERO_LEVELS = 20  # that a report lists under their factor
 MOST_ZERO_TERMS = 60  # that are all named
+MANY_TERMS = 200  # from here the rows go by P(effect)
 NONE = "–"
 FORMS = {"nothing": "", "line": ": a straight line", "curve": ": a curve"}
 
@@ -32,6 +35,7 @@ class _Cells(NamedTuple):
     ratio: str = ""
     interval: str = ""
     sign: str = ""
+    effect: str = ""
 
 
 _Line = tuple[str, _Cells, bool]
@@ -49,28 +53,33 @@ def odds_table(
     has a row of its own.
     """
     table = opened(model, coefficients(model, all, level))
-    low, high = table.low, table.high
-    if model.separation.complete:  # the prior then sets the other limit as well
-        either = np.isinf(low) | np.isinf(high)
-        low, high = (np.where(either & np.isfinite(x), np.nan, x) for x in (low, high))
-    numbers = np.array([table.estimate, low, high, table.prob_positive])
+    numbers = np.array([table.estimate, table.low, table.high, table.prob_positive])
     entries = dict(
         zip(table.columns.tolist(), map(_Entry._make, numbers.T.tolist()), strict=True)
     )
     shown = groups(model, table.columns, labels)
     lines: list[_Line] = []
+    effect = chances(model)
+    if effect is not None and len(model.design.terms) >= MANY_TERMS:
+        shown.sort(
+            key=lambda group: -np.nanmax(effect[list(group.term.columns)], initial=0)
+        )
     if model.design.intercept:
         lines.append(("Intercept", _log_odds(entries[0]), False))
     for group in shown:
         lines += _lines(model, group, entries, full=labels is not None)
     limits = f"{level_name(level)} {'' if labels is None else 'credible '}interval"
-    header = _Cells("Estimate", "Per", "Odds ratio", limits, "P(sign)")
+    header = _Cells("Estimate", "Per", "Odds ratio", limits, "P(sign)", "P(effect)")
     columns = list(zip(header, *(cells for _, cells, _ in lines), strict=True))
     used = [i for i, column in enumerate(columns) if set(column[1:]) - {"", NONE}]
+    if (
+        effect is not None
+    ):  # it says more than P(sign), which would count zero as a sign
+        used = [i for i in used if header[i] != "P(sign)"]
     return Table(
         ["Term", *(header[i] for i in used)],
         [Row(name, [cells[i] for i in used], level) for name, cells, level in lines],
-        _footnotes(model, shown, [cells for _, cells, _ in lines]),
+        _footnotes(model, shown, [cells for _, cells, _ in lines], effect is not None),
     )
 
 
@@ -103,7 +112,15 @@ def _lines(
     term, solution = group.term, model.solution
     marks = " *" * group.forced + " †" * (group.interacts and group.has_ratio)
 
+    effects = part_chances(model, term)
+
+    by_column = dict(zip(term.columns, term.labels, strict=True))
+
     def cells(column: int) -> _Cells:
+        own = "" if solution.by_term else effects.get(by_column[column], "")
+        return numbers(column)._replace(effect=own)
+
+    def numbers(column: int) -> _Cells:
         if not (solution.free[column] or solution.penalised[column]):
             return _Cells("0", ratio="left out")
         entry = entries.get(column)
@@ -121,11 +138,14 @@ def _lines(
             name += f": {term.labels[0]} vs {term.reference}"
         elif term.kind in ("factor", "interaction") and term.labels[0] != term.name:
             name += f" [{term.labels[0]}]"
-        return [(name + marks, cells(term.columns[0]), False)]
+        row = numbers(term.columns[0])._replace(effect=effects.get("", ""))
+        return [(name + marks, row, False)]
     name = group.name
     if term.kind == "basis":
         name += FORMS[model.design.form(term, solution.coef)]
-    lines = [(name + marks, _Cells(), False)]
+    lines = [(name + marks, _Cells(effect=effects.get("", "")), False)]
+    if solution.by_term and "curve" in effects:
+        lines += [(part, _Cells(effect=text), True) for part, text in effects.items()]
     if term.reference is not None:
         lines.append((str(term.reference), _Cells(ratio="reference"), True))
     every = (
@@ -140,6 +160,15 @@ def _lines(
     ]
 
 
+def part_chances(model: Model, term: Term) -> dict[str, str]:
+    """The printed P(effect) of each part of a term that could have been zero."""
+    found, penalised = chances(model), model.solution.penalised
+    if found is None:
+        return {}
+    parts = (part for part in parts_of(model, term) if penalised[part.column])
+    return {part.name: probability(found[part.column]) for part in parts}
+
+
 def _log_odds(entry: _Entry) -> _Cells:
     """The cells of a coefficient whose exponential would mislead."""
     limits = _interval(entry, significant(entry.low), significant(entry.high))
@@ -148,16 +177,22 @@ def _log_odds(entry: _Entry) -> _Cells:
 
 
 def _odds_ratio(entry: _Entry, per: float) -> _Cells:
-    ratio, low, high = exponentials([per * value for value in entry[:3]])
-    if entry.estimate and math.isinf(entry.high if entry.estimate > 0 else entry.low):
-        ratio = "unbounded"
+    ratio, interval = ratio_words(*(per * value for value in entry[:3]))
     return _Cells(
         significant(entry.estimate),
         "" if per == 1 else significant(per, 1),
         ratio,
-        _interval(entry, low, high),
+        interval,
         _sign(entry),
     )
+
+
+def ratio_words(estimate: float, low: float, high: float) -> tuple[str, str]:
+    """An odds ratio and its interval, from their logarithms."""
+    ratio, *limits = exponentials([estimate, low, high])
+    if estimate and math.isinf(high if estimate > 0 else low):
+        ratio = "unbounded"
+    return ratio, _interval(_Entry(estimate, low, high, math.nan), *limits)
 
 
 def _interval(entry: _Entry, low: str, high: str) -> str:
@@ -179,12 +214,16 @@ def _sign(entry: _Entry) -> str:
     return ">0.999" if chance > 0.999 else f"{chance:.3f}"
 
 
-def _footnotes(model: Model, shown: list[Group], cells: list[_Cells]) -> list[str]:
+def _footnotes(
+    model: Model, shown: list[Group], cells: list[_Cells], has_zeros: bool
+) -> list[str]:
     posterior = model.posterior
     key = ["Estimates are log odds for one unit."]
     if any(cell.per for cell in cells):
         key.append("Per: the number of units that the odds ratio is for, if not 1.")
-    if any(cell.sign not in ("", NONE) for cell in cells):
+    if any(cell.effect for cell in cells):
+        key.append("P(effect): the probability that the term has any effect.")
+    if not has_zeros and any(cell.sign not in ("", NONE) for cell in cells):
         key.append("P(sign): the probability that the effect has the sign shown.")
     if any(cell.interval.startswith("[") for cell in cells):
         key.append("[ ]: limits of an estimate that has no odds ratio.")
@@ -206,18 +245,4 @@ def _footnotes(model: Model, shown: list[Group], cells: list[_Cells]) -> list[st
         notes.append("Unbounded: the data set no limit to this effect. See the notes.")
     if isinstance(posterior, str):
         return [*notes, f"There are no intervals. {posterior}"]
-    return [*notes, interval_method(model)]
-
-
-def interval_method(model: Model) -> str:
-    """What the intervals are, for a model that has them."""
-    description = model.require_posterior().description
-    if model.solution.prior_kind != "adaptive":
-        return description
-    return (
-        f"{description} They do not use the adaptive prior, and allow for the "
-        "terms that it set to zero. Those of selected columns are widened for their "
-        "selection: the tail areas are multiplied by the share selected, "
-        f"{model.solution.n_nonzero:,} of {model.solution.penalised.sum():,} "
-        "(Benjamini and Yekutieli's adjustment)."
-    )
+    return [*notes, posterior.description]

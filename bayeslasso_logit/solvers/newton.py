@@ -112,7 +112,9 @@ def _may_hide_root(problem: Problem, step: Step) -> bool:
     Near separation λR falls slowly, and one of a few weights may pass zero. A gross
     value holds its weight back until its row is fitted, and then lets go.
     """
-    return step.n_hat < 6 and (step.loss < 4 * step.n_hat or bool(problem.gross))
+    return step.n_hat < 6 and (
+        step.loss < 4 * step.n_hat or bool(problem.columns.gross)
+    )
 
 
 def _line_search(

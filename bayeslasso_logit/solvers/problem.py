@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..matrices import Data, Floats, Likelihood, Mask, Parts, Scaling
+from ..matrices import Columns, Data, Floats, Likelihood, Mask, Parts, Scaling
 from ..matrices.recoding import Recoding
+from ..term_shapes import TermShape
 from . import kernels
 
 
@@ -47,12 +48,12 @@ class Problem(NamedTuple):
     sigma: float
     unit: float  # the usual standard deviation of a column: λ is in these units
     slack: Floats  # the rounding error of each entry of the gradient
-    gap: Floats  # the log odds ratio that a weight of 1 stands for
-    gross: tuple[int, ...]  # the columns whose SD is set by a few rows
+    columns: Columns  # of the weights
     tol: float
     max_iter: int | None  # None leaves it to the solver
     lam: float | None  # None leaves it to the method
     factors: Sequence[Sequence[int]]  # the columns of each that has a reference level
+    shapes: Sequence[TermShape]
     weak: Floats | None = None  # the precision of a normal prior, which L then holds
 
     @property

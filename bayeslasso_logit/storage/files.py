@@ -17,12 +17,11 @@ from ..errors import BlogitError
 from ..estimators import Settings, Solution
 from ..matrices import Scaling
 from ..model import Model
-from ..posterior import Posterior
-from ..posterior.packing import pack, unpack
 from ..reporting.files import as_path, write_atomically
 from ..solvers import Step
 from ..validation import Validation
-from . import designs, version_1
+from . import designs, posteriors, version_1
+from .packing import pack, unpack
 
 FORMAT, VERSION = "bayeslasso_logit model", 2
 MAX_BYTES = 2**30
@@ -40,7 +39,7 @@ def write(model: Model, path: object) -> None:
             "attrition": _plain(asdict(model.attrition)),
             "posterior": posterior
             if isinstance(posterior, str)
-            else _plain(posterior.to_dict()),
+            else _plain(posteriors.encode(posterior)),
             "separation": model.separation.to_dict(),
             "apparent": _plain(model.apparent),
             "collinearity": _plain(model.collinearity._asdict()),
@@ -83,7 +82,7 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
 
 def without_rows(model: Model) -> Model:
     """What `read` would give after `write`, without the file."""
-    solution = replace(model.solution, weights=None, recoding=None, gap=None)
+    solution = replace(model.solution, weights=None, recoding=None, columns=None)
     bare = Model(model.design, solution, model.attrition)
     bare.posterior, bare.separation = model.posterior, model.separation
     bare.apparent, bare.collinearity = model.apparent, model.collinearity
@@ -134,7 +133,9 @@ def _model(saved: dict[str, Any], functions: Any) -> Model:
     model = Model(design, solution, Attrition(**saved["attrition"]))
     posterior = saved["posterior"]
     model.posterior = (
-        posterior if isinstance(posterior, str) else Posterior.from_dict(posterior)
+        posterior
+        if isinstance(posterior, str)
+        else posteriors.decode(posterior, solution)
     )
     model.separation = Separation.from_dict(saved["separation"])
     auc, brier = saved["apparent"]
@@ -153,7 +154,7 @@ def _as_dict(solution: Solution) -> dict[str, Any]:
     scaling = solution.scaling
     used = np.flatnonzero((solution.coef != 0) | (solution.coef_std != 0))
     saved = shallow(solution)
-    for name in ("penalised", "weights", "recoding", "gap"):
+    for name in ("penalised", "weights", "recoding", "columns"):
         del saved[name]
     return saved | {
         "settings": shallow(solution.settings) | {"factors": (), "shapes": ()},

@@ -29,6 +29,33 @@ def upgraded(model: dict[str, Any]) -> dict[str, Any]:
     return model | {
         "design": _design(model["design"]),
         "solution": _solution(model["solution"]),
+        "separation": _separation(model["separation"]),
+        "posterior": _posterior(model["posterior"], model["solution"]),
+    }
+
+
+def _separation(saved: dict[str, Any]) -> dict[str, Any]:
+    alone = saved["complete"] and not saved["together"]
+    return saved | {"whole": saved["columns"] * alone, "cells": []}
+
+
+def _posterior(saved: dict[str, Any] | str, solution: dict[str, Any]) -> Any:
+    if isinstance(saved, str):
+        return saved
+    adjusted, free, text = [], set(solution["unpenalised"]), saved["description"]
+    candidates = saved["size"] - len(free)
+    if solution["settings"]["method"] == "adaptive" and solution["n_nonzero"]:
+        pairs = zip(solution["columns"], solution["coef"], strict=True)
+        adjusted = [column for column, value in pairs if value and column not in free]
+        text += (
+            " Those of selected columns are widened for their selection (Benjamini "
+            "and Yekutieli's adjustment)."
+        )
+    return saved | {
+        "type": "laplace",
+        "adjusted": adjusted,
+        "share": len(adjusted) / max(candidates, 1),
+        "description": f"{text} They were computed by expectation propagation.",
     }
 
 

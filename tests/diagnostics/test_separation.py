@@ -1,13 +1,16 @@
 """Separation, against cases made by hand and against linear programming."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
+from bayeslasso_logit import BlogitError, BlogitWarning, blogit
 from bayeslasso_logit.diagnostics import Separation, separation
 from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
@@ -35,7 +38,9 @@ def test_overlap():
 
 def test_complete_by_one_column():
     answer = found(Sample(np.column_stack([X, Y]), 1.0 * (X > 4)))
-    assert answer == Separation(True, (1,), no_lower=(0, 2), no_upper=(1, 2))
+    assert answer == Separation(
+        True, (1,), no_lower=(0, 2), no_upper=(1, 2), whole=(1,)
+    )
 
 
 def test_a_marker_with_one_outcome():
@@ -106,3 +111,51 @@ def test_linear_programming_agrees(seed):
     signed = (1 - 2 * sample.y)[:, None] * Z
     program = linprog(np.zeros(Z.shape[1]), signed, -np.ones(24), bounds=(None, None))
     assert separation(sample, solution.fitted).complete == program.success
+
+
+def said(res):
+    return " ".join(str(res.summary()).split())
+
+
+def trial(treated, stage):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"treated": np.arange(144) % 2, "stage": np.repeat(list("abc"), 48)}
+    )
+    empty = (frame.treated == treated) & (frame.stage == stage)
+    return frame.assign(y=(rng.random(144) < 0.5) & ~empty)
+
+
+@pytest.mark.parametrize("stage", ["stage", "C(stage, contr.sum)"])
+@pytest.mark.parametrize("cell", [(0, "a"), (1, "a"), (0, "b")])
+def test_an_empty_cell_of_an_interaction_is_named(cell, stage):
+    words = f"[treated = {cell[0]} and {stage} = {cell[1]}]"
+    text = said(blogit(f"y ~ treated * {stage}", trial(*cell)))
+    assert "Partial separation" in text and words in text and "every row" not in text
+    with pytest.raises(BlogitError, match=re.escape(words)):
+        blogit(f"y ~ treated * {stage}", trial(*cell), lam=0)
+    forced = blogit(f"y ~ treated * {stage}", trial(*cell), force=".")
+    assert forced.predict({"treated": [cell[0]], "stage": [cell[1]]})[0] < 0.08
+
+
+def test_only_what_classifies_every_row_is_said_to():
+    frame = pd.DataFrame({"x": X, "flag": X > 6, "y": X > 4})
+    text = said(blogit("y ~ x + flag", frame))
+    assert "every row follows without error from x." in text
+    assert "some rows follows without error from flag." in text
+
+
+@pytest.mark.parametrize("y", [X > 4, (X > 6) | (X == 2)])
+def test_nothing_prints_a_number_for_an_unbounded_effect(y):
+    text = pytest.importorskip("matplotlib.text")
+    res = blogit(
+        "y ~ x", pd.DataFrame({"x": np.tile(4 + 2 * y[1] < X, 5), "y": np.tile(y, 5)})
+    )
+    interval = re.search(r"unbounded (no upper limit|above \S+)", said(res))[1]
+    for kind, words in (
+        ("forest", f"unbounded ({interval})"),
+        ("nomogram", "x (unbounded)"),
+    ):
+        assert words in [t.get_text() for t in res.plot(kind).figure.findobj(text.Text)]
+    with pytest.warns(BlogitWarning, match="cannot bound"):
+        res.conf_int()

@@ -62,12 +62,9 @@ def test_it_can_empty_a_model_that_the_default_does_not():
     assert emptied
 
 
-def test_the_intervals_of_selected_columns_are_widened_for_their_selection():
+def test_the_posterior_is_the_defaults():
     X, y = study(0, n=400, p=20)
     res, default = fit_matrix(X, y, method="adaptive"), fit_matrix(X, y)
-    expected = default.conf_int()
-    adjusted = default.conf_int(alpha=0.05 * res.n_nonzero / 20)
-    expected.loc[res.selected] = adjusted.loc[res.selected]
     # Expectation propagation settles to about a hundredth of a standard deviation.
-    assert (res.conf_int() - expected).abs().div(res.bse, axis=0).max().max() < 0.03
-    assert f"{res.n_nonzero} of 20" in " ".join(str(res.summary()).split())
+    assert (res.inclusion - default.inclusion).abs().max() < 0.01
+    assert (res.conf_int() - default.conf_int()).abs().max().max() < 0.01

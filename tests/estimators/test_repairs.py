@@ -60,7 +60,9 @@ def test_the_stretch_is_the_one_defined():
     )
     logs = np.linspace(-1, 1.6, 2001)
     chance = expit((2 * y - 1) * (pivot + np.outer(np.exp(logs), held_out - pivot)))
-    density = np.prod(1 / 240 + chance * 119 / 120, axis=1) * np.exp(-(logs**2) / 0.98)
+    density = np.prod(1 / 240 + chance * 119 / 120, axis=1) * np.exp(
+        -2 * (logs - 0.7) ** 2
+    )
     c = np.exp(np.average(logs, weights=density))
     assert c > 1.5 and f"stretched by c = {res._model.solution.stretch:.2f}" in said(
         res

@@ -20,7 +20,7 @@ def posterior_of(data, **settings):
 
 
 def limits(posterior, level=0.95):
-    return np.array(posterior.limits(level, np.arange(posterior.size)))
+    return np.array(posterior.limits(level, np.arange(posterior.sd.size)))
 
 
 def gap(posterior, other):
@@ -36,6 +36,9 @@ class Parts:
     def __init__(self, sample, cuts):
         self.parts = [sample.take(rows) for rows in cuts]
         self.passes = 0
+
+    def gathered(self, finish, function, *args):
+        return finish(*self.total(function, *args))
 
     def total(self, function, *args):
         self.passes += 1

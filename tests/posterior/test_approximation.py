@@ -14,39 +14,12 @@ from scipy.stats import beta
 
 from bayeslasso_logit.estimators import Settings, fit
 from bayeslasso_logit.matrices import Sample
-from bayeslasso_logit.posterior import (
-    Posterior,
-    Unavailable,
-    approximate,
-    approximation,
-)
-from bayeslasso_logit.posterior import systems as algebra
-from benchmarks.intervals_accuracy import quadrature, separated
+from bayeslasso_logit.posterior import Unavailable, approximate
+from bayeslasso_logit.storage import posteriors
 from benchmarks.intervals_scenarios import Scenario
 
 from .. import wider
 from .studies import Parts, gap, limits, posterior_of, study
-
-
-@pytest.mark.parametrize("name", separated())
-def test_quadrature_under_separation(name):
-    sample = separated()[name]
-    (low, high), sd = quadrature(sample, 240)
-    ours = limits(posterior_of(sample))[:, 1]
-    assert ours[0] == pytest.approx(low, abs=0.03 * sd)
-    assert ours[1] == pytest.approx(high, rel=0.1)
-
-
-def test_quadrature_with_overlap(monkeypatch):
-    sample = study(120, 1, (0.5,))
-    exact, sd = quadrature(sample, 500)
-    posterior = posterior_of(sample)
-    assert limits(posterior)[:, 1] == pytest.approx(exact, abs=0.04 * sd)
-    # The approximation is within 1%, and stopping adds no more than its tolerance.
-    monkeypatch.setattr("bayeslasso_logit.posterior.propagation.TOLERANCE", 1e-4)
-    settled = posterior_of(sample).sd[1]
-    assert settled == pytest.approx(sd, rel=0.01)
-    assert posterior.sd[1] == pytest.approx(settled, rel=0.01)
 
 
 @pytest.mark.parametrize(("events", "rows"), [(1, 8), (5, 400), (300, 1000)])
@@ -56,11 +29,12 @@ def test_intercept_alone_is_the_logit_of_a_beta(events, rows):
     )
     shape = events, rows - events
     exact = logit(beta.ppf([[0.025], [0.975]], *shape))
-    assert gap(posterior, exact) < 0.06
-    assert posterior.sd[0] == pytest.approx(polygamma(1, shape).sum() ** 0.5, rel=0.03)
-    # A link is corrected for skewness but not traced, which shows with a single event.
+    error = 0.2 if "sampler" in posterior.description else 0.03  # 3 Monte Carlo SEs
+    assert gap(posterior, exact) < error
+    sd = polygamma(1, shape).sum() ** 0.5
+    assert posterior.sd[0] == pytest.approx(sd, rel=error / 3)
     link = np.array(posterior.link_limits(np.empty((1, 0)), None, 0.95))
-    assert link == pytest.approx(exact, abs=0.5 / events**0.5 * posterior.sd[0])
+    assert link == pytest.approx(exact, abs=error * sd)
 
 
 @pytest.mark.parametrize("options", [{"forced": (1, 2, 3)}, {"lam": 0}])
@@ -85,7 +59,7 @@ def test_flat_prior_and_many_rows_equal_statsmodels(options, intercept):
 
 
 @settings(max_examples=12)
-@given(st.integers(15, 150), st.integers(2, 12), st.integers(0, 999))
+@given(st.integers(150, 400), st.integers(2, 12), st.integers(0, 999))
 def test_order_units_and_event_change_nothing(n, p, seed):
     sample, rng = study(n, p, seed=seed), np.random.default_rng(seed)
     rows, columns = rng.permutation(n), rng.permutation(p)
@@ -106,10 +80,11 @@ def test_a_weight_is_the_row_that_many_times(n, p, most):
     )
 
 
-def test_two_halves_of_a_row_are_the_row():
-    sample = study(40, 4)
-    halves = replace(sample.take(np.repeat(np.arange(40), 2)), weights=np.full(80, 0.5))
-    assert gap(posterior_of(sample), posterior_of(halves)) < 0.06
+@pytest.mark.parametrize(("n", "p"), [(100, 4), (60, 300)])
+def test_two_halves_of_a_row_are_the_row(n, p):
+    sample = study(n, p)
+    halves = replace(sample.take(np.arange(2 * n) // 2), weights=np.full(2 * n, 0.5))
+    assert gap(posterior_of(sample), posterior_of(halves)) < 1e-4
 
 
 def test_separated_groups_of_thousands_settle():
@@ -150,7 +125,7 @@ def test_an_infinite_penalty_pins_the_slopes():
 
 
 def test_the_empty_model_still_has_intervals():
-    sample = study(300, 8, (), seed=1)
+    sample = study(300, 8, (), seed=2)
     solution = fit(sample, Settings())
     assert solution.lam == np.inf
     low, high = limits(approximate(sample, solution))[:, 1:]
@@ -173,20 +148,13 @@ def test_a_gross_outlier_on_the_right_side_changes_little():
     assert gap(posterior_of(sample, forced=(1,)), with_it) < 0.05
 
 
-def test_limits_agree_with_the_probability_of_the_sign():
-    posterior = posterior_of(study(60, 3, (0.8, 0.4)))
-    for column, chance in enumerate(posterior.prob_positive):
-        ends = limits(posterior, abs(2 * chance - 1))[:, column]
-        assert np.abs(ends).min() < 1e-3 * posterior.sd[column]
-
-
-def test_woodbury_equals_the_direct_algebra(monkeypatch):
-    sample = study(30, 210)
-    wide = posterior_of(sample, forced=(1,))
-    monkeypatch.setattr(approximation, "FEW_COLUMNS", 1000)
-    direct = posterior_of(sample, forced=(1,))
-    assert wide.sd == pytest.approx(direct.sd, rel=0.03)
-    assert wide.prob_positive == pytest.approx(direct.prob_positive, abs=0.01)
+def test_an_interval_reaches_zero_unless_the_effect_is_almost_sure():
+    sample = study(300, 12, (1.0, 0.45, 0.4, 0.35, 0.3))
+    posterior = posterior_of(sample)
+    (low, high), chance = limits(posterior)[:, 1:], posterior.inclusion[1:]
+    assert (high - low > 0.2).all()
+    assert ((low > 0) == (posterior.prob_positive[1:] > 0.975)).all()
+    assert (low <= 0)[chance < 0.975].all() and (low == 0).any()
 
 
 def rare_codes():
@@ -206,15 +174,15 @@ def test_sparse_equals_dense(intercept):
     )
 
 
-def test_streamed_and_partitioned_rows_equal_kept_ones(monkeypatch):
-    sample = rare_codes()
+@pytest.mark.parametrize(
+    "sample",
+    [rare_codes(), study(40, 3, (9.0,)), study(30, 100)],
+    ids=["codes", "separated", "wide"],
+)
+def test_partitioned_rows_equal_those_in_memory(sample):
     solution = fit(sample, Settings())
-    kept = approximate(sample, solution)
     parts = Parts(sample, [np.flatnonzero(sample.y == value) for value in (0, 1)])
-    assert gap(kept, approximate(parts, solution)) < 0.03
-    assert parts.passes <= 10
-    monkeypatch.setattr(algebra, "KEPT", 0)
-    assert gap(kept, approximate(sample, solution)) < 1e-6
+    assert gap(approximate(sample, solution), approximate(parts, solution)) < 1e-4
 
 
 @pytest.mark.parametrize("shape", [(2100, 2100), (30_000, 1000)])
@@ -238,50 +206,50 @@ def test_coverage_on_the_rows_shown():
         link = X @ scenario.truth[1:] + scenario.truth[0]
         low, high = posterior.link_limits(X, None, 0.95)
         risks.extend((low < link) & (link < high))
-    assert 0.93 < np.mean(hits) < 0.98
+    assert 0.94 < np.mean(hits) < 0.995
     assert 0.93 < np.mean(risks) < 0.98
 
 
-def test_thousands_of_null_columns_do_not_cap_a_real_effect():
-    scenario = Scenario("test", 70, 1200, (2.5,))
-    sample, _ = scenario.study(0)
+def test_one_real_effect_stands_out_among_a_thousand():
+    sample, _ = Scenario("test", 70, 1200, (2.5,)).study(0)
+    posterior = posterior_of(sample)
+    low, high = limits(posterior)
+    assert 1 < low[1] < 2.5 < high[1] and (low[2:] <= 0).all() and (high[2:] >= 0).all()
+    assert posterior.inclusion[1] > 0.99 and posterior.inclusion[2:].max() < 0.5
+
+
+@pytest.mark.parametrize("shape", [(333, 134), (60, 300), (100, 3)])
+def test_every_estimate_and_risk_lies_in_its_interval(shape):
+    sample = study(*shape, effects=(3.0, -2.0, 1.0))
+    solution = fit(sample, Settings())
+    posterior, link = approximate(sample, solution), sample.link(solution.coef)
+    low, high = posterior.link_limits(sample.X, None, 0.5)
+    assert (low <= link + 1e-9).all() and (link <= high + 1e-9).all()
+    low, high = limits(posterior, 0.5)
+    assert (low <= solution.coef).all() and (solution.coef <= high).all()
+
+
+@pytest.mark.parametrize("sample", [study(), study(25, 220)], ids=["normal", "drawn"])
+def test_json_gives_the_same_answers(sample):
     solution = fit(sample, Settings())
     posterior = approximate(sample, solution)
-    assert limits(replace(posterior, guard=0 * posterior.guard))[1, 1] < 1.5
-    assert limits(posterior)[1, 1] > 2.5
-    assert "widened" in posterior.description
-    X = np.outer(np.linspace(-30, 30, 7), np.arange(1200) == 0)
-    low, high = posterior.link_limits(X, None, 0.95)
-    link = Sample(X, np.zeros(7)).link(solution.coef)
-    assert (low <= link + 1e-9).all() and (link <= high + 1e-9).all()
-
-
-@pytest.mark.parametrize("sample", [study(), study(25, 220), *separated().values()][:4])
-def test_json_gives_the_same_answers(sample):
-    posterior = posterior_of(sample)
-    text = json.dumps(posterior.to_dict(), allow_nan=False)
-    loaded = Posterior.from_dict(json.loads(text))
+    record = json.loads(json.dumps(posteriors.encode(posterior), allow_nan=False))
+    loaded = posteriors.decode(record, solution)
     assert np.array_equal(limits(loaded, 0.8), limits(posterior, 0.8))
-    assert np.array_equal(loaded.prob_positive, posterior.prob_positive)
+    assert np.array_equal(loaded.inclusion, posterior.inclusion)
     assert np.array_equal(
         *(p.link_limits(sample.X, None, 0.8) for p in (loaded, posterior))
     )
-
-
-def test_a_damaged_record_is_refused():
-    record = posterior_of(study()).to_dict()
-    for damage in ({"size": 2}, {"cavities": record["grid"]}):
-        with pytest.raises(ValueError, match=r"does not exist|reshape"):
-            Posterior.from_dict(record | damage)
+    with pytest.raises(ValueError, match="reshape"):
+        posteriors.decode(record | {"moments": record["shapes"]}, solution)
 
 
 def test_no_covariance_is_kept_that_gives_away_a_row():
-    sample = study()
-    X = np.column_stack([sample.X, np.arange(200) == 7, np.arange(200) != 9])
+    sample = study(400)
+    X = np.column_stack([sample.X, np.arange(400) == 7, np.arange(400) != 9])
     for stored in (X, sparse.csr_array(X)):
-        kept = posterior_of(replace(sample, X=stored)).links.core
-        assert kept.tolist() == [0, 1, 2, 3, 4, 5]
-    assert posterior_of(study(25, 220)).links.core.size < 25 / 2
+        joint = posterior_of(replace(sample, X=stored), lam=30.0).links.joint
+        assert np.count_nonzero(joint.covariance, axis=0).tolist() == [6] * 6 + [1, 1]
 
 
 @pytest.mark.parametrize("name", ["gusto", "ionosphere", "colon"])

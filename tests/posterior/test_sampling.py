@@ -1,83 +1,174 @@
-"""Gibbs draws against quadrature and against the approximation."""
-
-from dataclasses import replace
+"""Both engines against quadrature, importance sampling, and each other."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
 
-from bayeslasso_logit import BlogitError
-from bayeslasso_logit.estimators import Settings, fit
-from bayeslasso_logit.posterior import approximate, gibbs, sampling
-from benchmarks.intervals_accuracy import quadrature, separated
+from bayeslasso_logit import BlogitError, blogit, dataset, fit_matrix, load
+from bayeslasso_logit.posterior import approximation, sampler, sampling
+from benchmarks import intervals_accuracy as accuracy
+from benchmarks import reference_posterior, term_problems
 
-from .studies import gap, study
-
-pytest.importorskip("polyagamma")
+from .studies import gap, limits, posterior_of, study
 
 
-@pytest.mark.parametrize("count", [0.3, 1, 49, 3000])
-@pytest.mark.parametrize("size", [2, 11, 40, 1000])
-def test_polya_gamma_moments(count, size):
-    draws = sampling.polya_gamma(
-        np.full(5000, 1.0 * count), np.full(5000, 1.0 * size), np.random.default_rng(0)
+@pytest.fixture(params=["chosen", "sampler"])
+def engine(request, monkeypatch):
+    if request.param == "sampler":
+        monkeypatch.setattr(approximation, "MOST_SKEWNESS", 0)
+
+
+@pytest.mark.parametrize("name", accuracy.one_predictor())
+def test_quadrature(name, engine):
+    table = accuracy.one_predictor()[name]
+    (chance, exact, sd), (ours, found) = (
+        accuracy.exact(table),
+        accuracy.given_effect(table),
     )
-    tanh = np.tanh(size / 2)
-    variance = count * (2 * tanh - size * (1 - tanh**2)) / (4 * size**3)
-    error = 4 * (variance / 5000) ** 0.5
-    assert draws.mean() == pytest.approx(count * tanh / (2 * size), abs=error)
-    assert draws.var() == pytest.approx(variance, rel=0.15)
+    inner = np.abs(exact).argmin()
+    assert ours == pytest.approx(chance, abs=0.03)
+    assert found[inner] == pytest.approx(exact[inner], abs=0.12 * sd)
+    assert found[1 - inner] == pytest.approx(exact[1 - inner], abs=0.6 * sd)
 
 
-def test_quadrature_under_complete_separation():
-    sample = separated()["complete, 8 rows"]
-    draws = gibbs(sample, fit(sample, Settings()), 3000, 0)[:, :, 1]
-    (low, high), _ = quadrature(sample, 240)
-    assert np.mean(draws < low) == pytest.approx(0.025, abs=0.012)
-    assert np.mean(draws > high) == pytest.approx(0.025, abs=0.012)
+@pytest.mark.parametrize("events", [1, 10, 150])
+@pytest.mark.parametrize(
+    ("n", "m"), [(200, 20), (200, 2000), (20_000, 5), (5000, 5000)]
+)
+def test_tables_with_an_empty_cell(events, n, m):
+    table = accuracy.two_by_two(events, n, 0, m)
+    upper = accuracy.exact(table)[1][1]
+    assert accuracy.given_effect(table)[1][1] == pytest.approx(upper, abs=0.5)
+
+
+def test_a_rare_flag_is_not_declared_protective():
+    frame = pd.DataFrame({"a": [10_000, 0], "b": [90_000, 20], "x": [0, 1]})
+    res = blogit("cbind(a, b) ~ x", frame)
+    assert res.inclusion["x"] < 0.9 and limits(res._model.posterior)[1, 1] >= 0
+
+
+def test_a_factor_against_importance_sampling(engine):
+    rng = np.random.default_rng(1)
+    g, x = rng.choice(list("abc"), 90, p=[0.5, 0.3, 0.2]), rng.normal(size=90)
+    y = 1.0 * (rng.random(90) < expit(0.4 * x + 0.9 * (g == "b") - 0.3))
+    frame = pd.DataFrame({"y": y, "g": g, "x": x})
+    (factor, _), (number, _) = term_problems.bases(
+        term_problems.Study("", frame, [], [])
+    )
+    size = 300_000
+    chance = 0.25 * (0.97 / 0.25) ** rng.random(size)
+    b = rng.exponential(2 / np.sqrt(np.maximum(2 * chance, 1)))
+    scale = b * np.where(rng.random((2, size)) < 0.05, 4, 1)
+    scale[0] = np.minimum(scale[0], 2.5 / (2**0.5 * np.ptp(factor[:, 0])))
+    sd = np.sqrt(rng.exponential(2 * scale**2)) * (rng.random((2, size)) < chance)
+    levels, slope = sd[0] * rng.normal(size=(3, size)), sd[1] * rng.normal(size=size)
+    link = factor @ levels + number * slope + rng.uniform(-1.2, 1.2, size)
+    logs = -np.logaddexp(0, (1 - 2 * y[:, None]) * link).sum(axis=0)
+    weights = np.exp(logs - logs.max())
+    res = blogit("y ~ g + x", frame)
+    assert_allclose(
+        res.inclusion[["g", "x"]], (sd > 0) @ weights / weights.sum(), atol=0.04
+    )
+    contrast = np.ptp(factor[:, 0]) * (levels[1] - levels[0])
+    order = contrast.argsort()
+    below = (weights * (sd[0] > 0))[order].cumsum()
+    upper = contrast[order][below.searchsorted(0.975 * below[-1])]
+    assert res.conf_int().loc["g[T.b]", "conf_high"] == pytest.approx(upper, rel=0.1)
+
+
+@pytest.mark.parametrize("shape", [(120, 6), (25, 60)])
+def test_an_independent_sampler(shape, monkeypatch):
+    pytest.importorskip("polyagamma")
+    monkeypatch.setattr(sampler, "FEW_PARTS", 20)  # so that wide data are screened
+    sample = study(*shape, effects=(1.5, -0.6))
+    sample.X[:, 2] = sample.X[:, 0] + 0.1 * sample.X[:, 2]  # a rival of the first
+    posterior = posterior_of(sample)
+    theirs = np.mean(reference_posterior.gibbs(sample.X, sample.y, 2500) != 0, axis=0)
+    assert "sampler" in posterior.description
+    assert np.abs(posterior.inclusion[1:] - theirs).mean() < 0.04
 
 
 @pytest.mark.parametrize(
-    "options", [{"forced": (2,)}, {"lam": 9, "standardize": False}]
+    "options", [{"force": "sex"}, {"lam": 9, "standardize": False}]
 )
-def test_agreement_with_the_approximation(options):
-    rng, sample = np.random.default_rng(0), study(90, 4)
-    weights, offset = rng.choice([0, 0.5, 1, 3], 90), rng.standard_normal(90)
-    sample = replace(sample, X=sample.X * [1, 2, 3, 1], weights=weights, offset=offset)
-    solution = fit(sample, Settings(**options))
-    posterior, draws = approximate(sample, solution), gibbs(sample, solution, 3000, 0)
-    draws = draws.reshape(-1, 5)
-    assert gap(posterior, np.quantile(draws, [0.025, 0.975], axis=0)) < 0.25
-    assert posterior.prob_positive == pytest.approx(
-        np.mean(draws > 0, axis=0), abs=0.04
+def test_draws_agree_with_the_intervals(options):
+    rng, heart = np.random.default_rng(0), dataset("heart")
+    formula = "disease ~ cp + sex * oldpeak + ns(age, 2) + offset(ca.fillna(0))"
+    res = blogit(formula, heart, weights=rng.choice([0, 0.5, 1, 3], 303), **options)
+    draws, table = res.posterior(8000), res.tidy(all=True).set_index("term")
+    assert "propagation" in res._model.posterior.description
+    assert_allclose(table.std_error, draws.std(), rtol=0.12)
+    assert_allclose(table.prob_positive, (draws > 0).mean(), atol=0.12)
+    assert table.prob_effect.iloc[-1] == pytest.approx(
+        (draws != 0).mean().iloc[-1], abs=0.04
     )
-    links = draws[:, :1] + draws[:, 1:] @ sample.X[:9].T
-    ours = np.array(posterior.link_limits(sample.X[:9], None, 0.9))
+    X = res._model.design.matrix(heart[:9], range(len(table))).X
+    links = draws.to_numpy() @ X.T + heart.ca[:9].to_numpy()
+    ours = res.predict(heart[:9], kind="link", interval=True, level=0.9).to_numpy()[
+        :, 1:
+    ]
     assert (
-        np.abs((ours - np.quantile(links, [0.05, 0.95], 0)) / links.std(0)).max() < 0.2
+        np.abs((ours.T - np.quantile(links, [0.05, 0.95], 0)) / links.std(0)).max()
+        < 0.3
     )
 
 
-def test_more_columns_than_rows(monkeypatch):
-    monkeypatch.setattr(sampling, "FEW_COLUMNS", 0)
-    sample = study(15, 20, (3.0,))
-    solution = fit(sample, Settings(lam=2))
-    draws = gibbs(sample, solution, 2000, 0)
-    assert draws.std(axis=(0, 1)) == pytest.approx(
-        approximate(sample, solution).sd, rel=0.15
+def test_rare_parts_are_averaged_to_what_their_draws_give(monkeypatch):
+    monkeypatch.setattr(approximation, "MOST_SKEWNESS", 0)
+    formula = "disease ~ thalach + restecg + fbs + ns(chol, 3)"
+    drawn = blogit(formula, dataset("heart"))._model.posterior
+    monkeypatch.setattr(sampling, "FEWEST_DRAWS", 3900)
+    monkeypatch.setattr(sampling, "MOST_BATCHES", 40)
+    averaged = blogit(formula, dataset("heart"))._model.posterior
+    assert_allclose(averaged.inclusion, drawn.inclusion, atol=0.07)
+    assert_allclose(averaged.sd, drawn.sd, rtol=0.2)
+
+
+def test_poor_mixing_is_reported(monkeypatch):
+    assert "may be off" not in posterior_of(study(40, 3, (9.0,))).description
+    monkeypatch.setattr(sampler, "advance", stuck(sampler.advance))
+    assert "may be off" in posterior_of(study(30, 40, (1.0,))).description
+
+
+def stuck(advance):
+    """Chains that only repeat their first step."""
+    first = {}
+
+    def repeat(rng, *arguments):
+        advance(rng, *arguments)
+        kept = first.setdefault(id(rng), [array[0].copy() for array in arguments[-1]])
+        for array, row in zip(arguments[-1], kept, strict=True):
+            array[:] = row
+
+    return repeat
+
+
+def test_the_same_call_gives_the_same_numbers(tmp_path):
+    sample = study(30, 80)
+    one, other = (fit_matrix(sample.X, sample.y) for _ in range(2))
+    assert gap(one._model.posterior, other._model.posterior) == 0
+    one.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").inclusion.equals(other.inclusion)
+    first, again, third = (one.posterior(10, seed=seed) for seed in (1, 1, 2))
+    assert first.shape == (12, 81) and first.equals(again) and not first.equals(third)
+
+
+def test_p_effect_does_not_depend_on_coding():
+    heart = dataset("heart")
+    one = blogit("disease ~ slope * age + rcs(chol, c(180, 240, 320))", heart)
+    moved = heart.assign(age=1990 - heart.age)
+    spline = "ns(chol, knots=240, Boundary.knots=c(180, 320))"
+    formula = f"disease ~ relevel(slope, 'flat') * age + {spline}"
+    assert_allclose(one.inclusion, blogit(formula, moved).inclusion, atol=1e-3)
+    assert {"rcs(chol, c(180, 240, 320)): curve", "slope:age"} < set(
+        one.inclusion.index
     )
-
-
-def test_a_seed_fixes_the_draws():
-    sample = study(30, 2)
-    solution = fit(sample, Settings(intercept=False))
-    first, again, other = (gibbs(sample, solution, 10, seed) for seed in (1, 1, 2))
-    assert first.shape == (4, 3, 3)
-    assert np.array_equal(first, again) and not np.array_equal(first, other)
-    assert not first[:, :, 0].any()
 
 
 @pytest.mark.parametrize(("draws", "seed"), [(0, 0), (2.5, 0), (10**9, 0), (9, -1)])
 def test_bad_arguments(draws, seed):
     sample = study(30, 2)
     with pytest.raises(BlogitError, match="seed" if seed else "draws"):
-        gibbs(sample, fit(sample, Settings()), draws, seed)
+        fit_matrix(sample.X, sample.y).posterior(draws, seed=seed)

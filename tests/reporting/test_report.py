@@ -10,7 +10,7 @@ from bayeslasso_logit.reporting.formats.elements import Picture, Table
 from bayeslasso_logit.reporting.methods import methods
 from bayeslasso_logit.reporting.participants import characteristics
 
-from .models import HOSTILE, Page, clinic, flat, hostile
+from .models import HOSTILE, Page, clinic, hostile
 
 docx = pytest.importorskip("docx")
 pytest.importorskip("matplotlib")
@@ -156,7 +156,6 @@ def test_the_methods_name_the_estimator(method, words):
     res = blogit("y ~ age + crp + sex", clinic(), method=method)
     assert words in methods(res._model, {})[1]
     assert "Method" in str(res.summary())
-    assert ("not use the adaptive" in flat(res.summary())) == (method == "adaptive")
 
 
 def test_bad_arguments_are_named(study, tmp_path):

@@ -8,7 +8,13 @@ import statsmodels.api as sm
 from scipy import integrate, stats
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from bayeslasso_logit import BlogitError, BlogitWarning, blogit, dataset, fit_matrix
+from bayeslasso_logit import (
+    BlogitError,
+    BlogitWarning,
+    blogit,
+    dataset,
+    fit_matrix,
+)
 from bayeslasso_logit.reporting.prior import Prior
 
 from .models import clinic, heart
@@ -76,16 +82,20 @@ def test_results_survive_pickling():
 def test_arviz_reads_the_draws():
     arviz = pytest.importorskip("arviz")
     res = blogit("y ~ crp + sex", clinic(150))
-    draws = res.posterior(1200).to_xarray()
+    draws = res.posterior(4000).to_xarray()
     table = arviz.summary(draws, round_to="none")
-    assert dict(draws.sizes) == {"chain": 4, "draw": 300}
+    assert dict(draws.sizes) == {"chain": 4, "draw": 1000}
     assert list(table.index) == list(res.params.index)
     assert table["r_hat"].max() < 1.05
     np.testing.assert_allclose(table["sd"], res.bse, rtol=0.15)
 
 
+def by_column():
+    return blogit("died ~ .", dataset("heart_failure"), force="age")
+
+
 def test_the_prior_is_the_laplace_prior_with_its_scale_integrated_out():
-    res = heart()
+    res = by_column()
     w = res.params_std.drop(["Intercept", "age"])
     n, rate = res.n_hat, w.abs().sum()
     mass = integrate.quad(lambda x: (x / 2) ** n * np.exp(-x * rate) / x, 0, 60)[0]
@@ -101,7 +111,7 @@ def test_the_prior_is_the_laplace_prior_with_its_scale_integrated_out():
 
 
 def test_a_fixed_penalty_has_a_laplace_prior():
-    res = blogit("y ~ .", clinic(), lam=4)
+    res = blogit("y ~ . - stage", clinic(), lam=4)
     expected = stats.laplace.logpdf(res.params_std.iloc[1:], scale=1 / 4).sum()
     assert res.prior.logpdf(res.params_std) == pytest.approx(expected)
     assert res.prior.lam.interval(0.95) == (4, 4)
@@ -109,12 +119,12 @@ def test_a_fixed_penalty_has_a_laplace_prior():
 
 
 def test_the_prior_follows_the_method():
-    model = heart()._model
+    model = by_column()._model
     w = model.solution.coef_std[model.solution.penalised]
 
     def prior(method):
         settings = replace(model.solution.settings, method=method)
-        solution = replace(model.solution, settings=settings, n_hat=2.5)
+        solution = replace(model.solution, settings=settings, n_hat=2.5, extremes=(1, 2))
         return Prior(solution, model.design.columns)
 
     assert prior("orthant").lam.args == (2.5,)

@@ -190,7 +190,7 @@ def test_the_one_patient_of_a_reference_level_is_not_in_the_file(formula, tmp_pa
     res = blogit(f"disease ~ {formula}", patients)
     res.save(tmp_path / "model.json")
     loaded = load(tmp_path / "model.json")
-    assert loaded._model.posterior.links.covariance.size == 0
+    assert loaded._model.posterior.links.joint is None
     assert str(loaded.summary()) == str(res.summary())
     assert loaded.predict(patients).equals(res.predict(patients))
     assert res.predict(patients, interval=True).notna().all(axis=None)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from bayeslasso_logit import BlogitError, BlogitWarning, blogit, fit_matrix
+from bayeslasso_logit import BlogitError, BlogitWarning, blogit, dataset, fit_matrix
 from bayeslasso_logit.posterior import approximation
 from bayeslasso_logit.reporting.numbers import exponentials, significant
 from tests import wider
@@ -42,13 +42,16 @@ def test_the_printed_numbers_are_those_of_tidy():
     summary = res.summary(level=0.9)
     estimate, ratio, low, _, high, sign = line(summary, "sex: male vs female")
     assert float(estimate) == pytest.approx(res.params["sex[T.male]"], rel=0.005)
-    expected = row[["estimate", "conf_low", "conf_high", "prob_positive"]].tolist()
+    expected = row[["estimate", "conf_low", "conf_high", "prob_effect"]].tolist()
     printed = [float(x.lstrip(">")) for x in (ratio, low, high, sign)]
     assert printed == pytest.approx(expected, abs=0.0051)
     assert "90% interval" in str(summary)
     for form in (summary.as_html(), summary.as_latex()):
         assert f"{low} to {high}" in form
-    assert res.params["thalach"] < 0 and float(line(summary, "thalach")[-1]) > 0.9
+    fixed = blogit("disease ~ thalach + age", dataset("heart"), lam=3)
+    assert (
+        fixed.params["thalach"] < 0 and line(fixed.summary(), "thalach")[-1] == ">0.999"
+    )
 
 
 def test_reference_levels_forced_terms_and_zeros_are_named():

@@ -51,7 +51,7 @@ def test_the_forest_shows_the_odds_ratios_of_tidy():
     )
     names = [label.get_text().strip() for label in ax.get_yticklabels()]
     assert names[:3] == ["cp", "asymptomatic", "atypical"]
-    assert "2 largest of 5" in drawn(result, "forest", top=2).get_title("left")
+    assert "2 strongest of 5" in drawn(result, "forest", top=2).get_title("left")
 
 
 def test_the_path_passes_through_the_fit(result):

@@ -58,10 +58,6 @@ def effect(
     risks = risk_of(_links(profiles, changes, level)).reshape(
         -1, len(lines), len(values)
     )
-    if len(risks) > 1 and (np.diff(risks[[1, 0, 2]], axis=0) < -1e-9).any():
-        # Thousands of zeroed columns can share, in the posterior, what this one took.
-        notes.append("No interval: the posterior lies away from this sparse fit")
-        risks = risks[:1]
     names = ["Risk" if by is None else canvas.wrapped(shown(v), 24) for v in lines]
     name = canvas.wrapped(labels.get(variable, variable), 60)
     outcome = canvas.wrapped(labels.get(model.design.outcome, model.design.outcome), 30)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...analysis.coefficients import coefficients, opened
+from ...analysis.inclusion import chances
 from ...matrices import Floats, Indices
 from ...model import Model
 from ..effects import Group, groups, step
-from ..numbers import exponentials, level_name, significant
+from ..numbers import level_name, significant
+from ..odds_table import part_chances, ratio_words
 from . import canvas
 from .canvas import DASHES, GREY, INK, PLAIN, Axes, Labels, Size
 
@@ -23,6 +25,7 @@ class _Row(NamedTuple):
     text: str = ""
     log_odds: Floats | None = None  # the estimate and its limits
     style: str = "selected"  # or "forced", "zero", "reference"
+    effect: str = ""
 
 
 def forest(
@@ -34,7 +37,7 @@ def forest(
     level: float = 0.95,
     top: int = 30,
 ) -> Size:
-    """A row for each of the `top` coefficients that are largest when standardised."""
+    """A row for each of the `top` coefficients by P(effect), or by size."""
     canvas.check_top(top)
     table, solution = opened(model, coefficients(model, all, level)), model.solution
     numbers = np.column_stack([table.estimate, table.low, table.high])
@@ -45,29 +48,50 @@ def forest(
     columns = columns[columns > 0]
     if not len(columns):
         return canvas.message(ax, "No predictor was selected: there is no odds ratio.")
-    size = np.where(solution.free, np.inf, np.abs(solution.coef_std))[columns]
+    effect = chances(model)
+    size = np.abs(solution.coef_std) if effect is None else effect
+    size = np.where(solution.free, np.inf, size)[columns]
     shown = columns[np.argsort(-size, kind="stable")[:top]]
     parts = groups(model, table.columns, labels)
     kept = set(shown.tolist())
-    rows = [row for part in parts for row in _rows(model, part, entries, kept)]
+    rows = [
+        row
+        for part in parts
+        for row in _with_chances(model, part, _rows(model, part, entries, kept))
+    ]
     names, texts = [row.name for row in rows], [row.text for row in rows]
     has_limits = not isinstance(model.posterior, str)
     canvas.frame(ax, "Odds ratio (log scale)")
     places = canvas.name_rows(ax, names)
     _marks(ax, rows, places)
-    margin = canvas.shifted(ax, ax.get_yaxis_transform(), 8)
-    for place, text in zip(places, texts, strict=True):
-        ax.text(1, place, text, transform=margin, **IN_ROW)
-    title = f"OR ({level_name(level)} CrI)" if has_limits else "OR"
-    corner = {"xycoords": "axes fraction", "textcoords": "offset points"}
-    ax.annotate(title, (1, 1), (8, 3), fontsize=canvas.FONT, weight="bold", **corner)
-    key = [f"The {top} largest of {len(columns):,} effects"] * (len(columns) > top)
+    titled = {f"OR ({level_name(level)} CrI)" if has_limits else "OR": texts}
+    if any(row.effect for row in rows):
+        titled["P(effect)"] = [row.effect for row in rows]
+    width, corner = 0.0, {"xycoords": "axes fraction", "textcoords": "offset points"}
+    for title, cells in titled.items():
+        left = 8 + 72 * width
+        margin = canvas.shifted(ax, ax.get_yaxis_transform(), left)
+        for place, text in zip(places, cells, strict=True):
+            ax.text(1, place, text, transform=margin, **IN_ROW)
+        ax.annotate(
+            title, (1, 1), (left, 3), fontsize=canvas.FONT, weight="bold", **corner
+        )
+        width += canvas.inches([*cells, title]) + 0.15
+    key = [f"The {top} strongest of {len(columns):,} effects"] * (len(columns) > top)
     key += ["◆ forced in"] * any(row.style == "forced" for row in rows)
     key += ["○ set to zero"] * any(row.style == "zero" for row in rows)
     key += ["† in an interaction"] * any("†" in name[-1:] for name in names)
     canvas.heading(ax, "   ".join(key))
-    width = 3.4 + canvas.inches(names) + canvas.inches([*texts, title])
-    return width, 1.0 + 0.215 * ax.get_ylim()[0]
+    return 3.25 + canvas.inches(names) + width, 1.0 + 0.215 * ax.get_ylim()[0]
+
+
+def _with_chances(model: Model, group: Group, rows: list[_Row]) -> list[_Row]:
+    """The rows of a term, with its P(effect), or that of its line and its curve."""
+    effects = part_chances(model, group.term)
+    if not rows or not ("" in effects or model.solution.by_term):
+        return rows
+    text = ", ".join(f"{part} {value}".strip() for part, value in effects.items())
+    return [rows[0]._replace(effect=text), *rows[1:]]
 
 
 def _rows(
@@ -81,6 +105,11 @@ def _rows(
         why = (
             "no reference level" if term.kind == "factor" else "a curve: no odds ratio"
         )
+        if (
+            term.kind == "basis"
+            and model.design.form(term, model.solution.coef) == "line"
+        ):
+            why = "a straight line"
         return [_Row(canvas.wrapped(group.name), why)]
     part = dict(zip(term.columns, term.labels, strict=True))
     mark = " †" * group.interacts
@@ -112,15 +141,8 @@ def _rows(
 
 
 def _text(log_odds: Floats) -> str:
-    estimate, low, high = log_odds
-    ratio, start, end = exponentials(log_odds.tolist())
-    if np.isnan(low) or np.isnan(high):
-        return ratio if estimate else "1"
-    if estimate and np.isinf(high if estimate > 0 else low):
-        ratio = "unbounded"
-    if np.isinf(low):
-        return f"{ratio} ({'no limits' if np.isinf(high) else f'below {end}'})"
-    return f"{ratio} ({f'above {start}' if np.isinf(high) else f'{start} to {end}'})"
+    ratio, interval = ratio_words(*log_odds.tolist())
+    return f"{ratio} ({interval})" if interval else ratio
 
 
 def _marks(ax: Axes, rows: list[_Row], places: Floats) -> None:

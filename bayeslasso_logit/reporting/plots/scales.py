@@ -1,6 +1,6 @@
 """A model taken apart into the scales of a nomogram, whose readings add up to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import Any
 
@@ -42,6 +42,10 @@ def parts(profiles: Profiles, labels: dict[str, str]) -> list[Part]:
     for number in np.argsort(-np.array(strength), kind="stable")[:MOST_SCALES]:
         part = _part(profiles, clusters[number], labels)
         if part and len(part) + sum(map(len, drawn.values())) <= MOST_SCALES:
+            if profiles.model.separation.unbounded.intersection(
+                _columns(clusters[number]).tolist()
+            ):
+                part = [replace(s, name=f"{s.name} (unbounded)") for s in part]
             drawn[number] = part
     found = [drawn[number] for number in sorted(drawn)]
     if rest := [t for k, terms in enumerate(clusters) if k not in drawn for t in terms]:

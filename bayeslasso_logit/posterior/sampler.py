@@ -1,0 +1,182 @@
+"""Markov chains over which parts are in the model, their weights, and π and b."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp
+
+from ..matrices import Floats, Indices
+from ..runtime import progress
+from .prior import Prior
+from .sampler_kernels import OFF, advance
+from .target import Target
+
+BATCH = 50  # steps between returns to Python, which can then be interrupted
+WARM_UP = 3  # batches of each chain
+FEW_PARTS = 200  # up to here every part is tried in full at every step
+SWAP_WORK = 2e7  # products that a step may spend, on average, on a swap
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The likelihood: hard rows exactly, and the others as pseudo-rows of a Gaussian.
+
+    `Zt` has the columns of both. `facts` has each hard row's sign, offset, weight, τ
+    and ν, and `base` each pseudo-row's shift. `Ft` and `shifts` are the pseudo-rows of
+    the Gaussian sites of all rows, if there are any.
+    """
+
+    Zt: Floats
+    facts: Floats
+    base: Floats
+    Ft: Floats
+    shifts: Floats
+
+    @classmethod
+    def of(
+        cls, precision: Any, shift: Any, parts: list[tuple[Floats, Floats]]
+    ) -> "Rows":
+        """From what `split` gives. Equal rows merge, and their order is forgotten."""
+        Zt, facts = (
+            parts[0] if len(parts) == 1 else map(np.hstack, zip(*parts, strict=True))
+        )
+        probe = np.random.default_rng(0).standard_normal(len(Zt) + 2)
+        keys = probe[2:] @ Zt + probe[:2] @ facts[:2]
+        order = keys.argsort()
+        firsts = (np.diff(keys[order], prepend=-np.inf) > 1e-11).nonzero()[0]
+        Zt, facts = Zt.take(order[firsts], axis=1), facts[:, order]
+        merged = np.add.reduceat(facts, firsts, axis=1) if firsts.size else facts
+        merged[:2] = facts[:2, firsts]
+        easy = whole = np.empty((len(Zt), 0)), np.empty(0)
+        if isinstance(precision, np.ndarray):
+            easy = _pseudo_rows(precision, shift)
+            whole = _pseudo_rows(
+                precision + Zt * merged[3] @ Zt.T, shift + Zt @ merged[4]
+            )
+            Zt = np.hstack([Zt, easy[0]])
+        return cls(*map(np.ascontiguousarray, (Zt, merged, easy[1], *whole)))
+
+
+def _pseudo_rows(precision: Floats, shift: Floats) -> tuple[Floats, Floats]:
+    """B′ and y such that B′B is the precision and B′y the shift."""
+    size = np.sqrt(np.abs(precision.diagonal())) + 1e-100
+    values, vectors = np.linalg.eigh(precision / size / size[:, None])
+    roots, vectors = np.sqrt(values[values > 1e-13]), vectors[:, values > 1e-13]
+    return size[:, None] * vectors * roots, (shift / size) @ vectors / roots
+
+
+class Trace(NamedTuple):
+    """A row for each step: its nonzero weights, their places and prior variances."""
+
+    values: Floats
+    places: Indices
+    variances: Floats
+    hypers: Indices
+
+    def matrix(self, size: int) -> Any:
+        """The weights, as a sparse matrix."""
+        taken = self.variances > 0
+        starts = np.append(0, taken.sum(axis=1).cumsum())
+        entries = self.values[taken], self.places[taken], starts
+        return sparse.csr_array(entries, (len(taken), size))
+
+
+class Chains:
+    """Chains that start from the estimate's stronger parts, more or fewer of them."""
+
+    def __init__(
+        self, target: Target, rows: Rows, doubts: Floats, count: int, seed: int
+    ) -> None:
+        self.target, self.rows = target, rows
+        prior, widths = target.prior, np.diff(target.starts)
+        usual = prior.chances[-1] * widths.size
+        most = int(usual + 6 * usual**0.5 + 10)
+        self.most = target.flat.size + int(np.sort(widths)[::-1][:most].sum())
+        self.odds = _odds(prior, min(self.most, widths.size))
+        self.doubts = np.log(doubts + 1e-3)
+        self.states = [
+            (
+                np.random.default_rng([seed, chain]),
+                *self._start(0.5 ** (chain % 3), usual),
+            )
+            for chain in range(count)
+        ]
+        self.traces: list[list[Trace]] = [[] for _ in range(count)]
+        self.active = float(np.count_nonzero(self.states[0][1])) + 1
+
+    def _start(self, share: float, usual: float) -> tuple[Floats, Indices]:
+        target, starts = self.target, self.target.starts
+        squares = np.diff(np.append(0, np.cumsum(target.start**2))[starts])
+        on = np.ones(squares.size, bool)
+        if target.prior.chances[0] < 1:
+            count = int(np.ceil(share * min(float(np.count_nonzero(squares)), usual)))
+            on[np.argsort(-squares, kind="stable")[count:]] = False
+        kept = np.append(np.ones(starts[0]), on.repeat(np.diff(starts)))
+        return target.start * kept, np.where(on, 0, OFF)
+
+    @property
+    def work(self) -> float:
+        """Roughly the products in one step."""
+        size, rows = self.rows.Zt.shape
+        hard, inner = self.rows.facts.shape[1], min(rows, size)
+        gram = (rows > 1.5 * size) * hard * size * size / 4
+        flips = (
+            inner * (size + 6 * self.active) * (self.active if size <= FEW_PARTS else 2)
+        )
+        return gram + flips + 3 * inner * self.active**2 + 400 * hard + 100 * size + 4e4
+
+    def run(self, batches: int, warm_up: bool = False) -> None:
+        """Extend each chain."""
+        target, rows = self.target, self.rows
+        data = rows.Zt, rows.facts, rows.base, rows.Ft, rows.shifts
+        screen = 0.5 * (target.starts.size > FEW_PARTS)
+        swaps = min(SWAP_WORK / (rows.Zt.size * self.active + 1), 1.0)
+        layout = target.flat, target.starts, self.doubts, screen, swaps, self.odds
+        for _ in progress(range(batches), "Sampling", delay=2):
+            for (rng, weights, levels), traces in zip(
+                self.states, self.traces, strict=True
+            ):
+                shape = BATCH, self.most
+                places, hypers = np.zeros(shape, np.intp), np.empty(BATCH, np.intp)
+                trace = Trace(np.zeros(shape), places, np.zeros(shape), hypers)
+                advance(
+                    rng,
+                    data,
+                    tuple(target.prior),
+                    layout,
+                    weights,
+                    levels,
+                    tuple(trace),
+                )
+                traces += [trace] * (not warm_up)
+        if warm_up:
+            self.active = (
+                float(np.mean([np.count_nonzero(s[1]) for s in self.states])) + 1
+            )
+
+    @property
+    def trace(self) -> Trace:
+        """All steps since the warm-up, chain after chain."""
+        batches = [trace for traces in self.traces for trace in traces]
+        return Trace(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+def _odds(prior: Prior, most: int) -> Floats:
+    """The log odds of one more part, by b and by how many are in, with π integrated."""
+    on, chances = np.arange(most + 2)[:, None], prior.chances.clip(0, 1 - 1e-12)
+    logs = on * np.log(chances) + (prior.kinds.size - on) * np.log1p(-chances)
+    totals = logsumexp(logs + np.log(prior.hyper.T + 1e-300)[:, None], axis=2)
+    return np.ascontiguousarray(np.diff(totals))
+
+
+def monte_carlo_error(draws: Any, pieces: int = 10) -> Floats:
+    """The standard error of each column's mean, from the means of long pieces.
+
+    Chains that disagree, and a chain that drifts, both show in it.
+    """
+    length = draws.shape[0] // pieces
+    sums = sparse.kron(sparse.eye_array(pieces), np.ones((1, length)), "csr")
+    means = (sums @ draws[: length * pieces]).toarray() / length
+    return np.asarray(means.std(axis=0, ddof=1) / pieces**0.5)

@@ -1,0 +1,144 @@
+"""The posterior to be computed: its coordinates, and the prior in them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..estimators import Solution
+from ..estimators.unpenalised import weak_precision
+from ..matrices import Data, Floats, Indices, Parts, Sample, Scaling, standardised
+from ..matrices.winsorising import column_quantiles
+from .prior import Prior, laplace, spike_and_slab
+
+FLAT = 100.0  # the SD of a flat prior, in units of 1 plus the estimate's size
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The weights θ, part by part after the free ones, with coefficients w = Tθ.
+
+    Part g has the weights from `starts[g]` to `starts[g + 1]`.
+    """
+
+    scaling: Scaling
+    columns: Indices  # of the coefficients that were not left out
+    T: Any  # on those columns; dense, or sparse if large
+    owners: Indices  # the part of each of those columns, or −1 if it is free
+    flat: Floats  # the prior variance of each free weight
+    starts: Indices
+    prior: Prior
+    start: Floats  # the point estimate
+
+    @property
+    def size(self) -> int:
+        return self.start.size
+
+    @cached_property
+    def report(self) -> Any:
+        """The matrix from θ to the coefficients in the data's units."""
+        scale, T = self.scaling.scale[self.columns], self.T
+        first = (self.scaling.origin[self.columns] @ T)[None]
+        slopes = (
+            sparse.diags_array(1 / scale) @ T
+            if sparse.issparse(T)
+            else T / scale[:, None]
+        )
+        if self.columns[0] != 0:
+            return slopes
+        if sparse.issparse(T):
+            return sparse.vstack([sparse.csr_array(first), slopes[1:]], "csr")
+        return np.vstack([first, slopes[1:]])
+
+    @cached_property
+    def parts(self) -> Indices:
+        """The part of each weight, or −1 if it is free."""
+        widths = np.diff(self.starts, prepend=0)
+        return np.arange(-1, widths.size - 1).repeat(widths)
+
+    @cached_property
+    def blocks(self) -> list[Indices]:
+        """The weights of the parts that have several, stacked by their number."""
+        widths = np.diff(self.starts)
+        return [
+            self.starts[:-1][widths == width, None] + np.arange(width)
+            for width in sorted(set(widths.tolist()) - {1})
+        ]
+
+    def coefficients(self, weights: Floats) -> Floats:
+        """Every coefficient, in the data's units."""
+        coef = np.zeros(self.scaling.scale.size)
+        coef[self.columns] = self.report @ weights
+        return coef
+
+    def covariance(self, of_weights: Floats) -> Floats:
+        """That of the standardised coefficients."""
+        return np.asarray(self.T @ (self.T @ of_weights).T)
+
+    def dense(self, sample: Sample) -> Floats:
+        """The columns of the weights, as the rows of a matrix."""
+        return np.asarray(self.T.T @ standardised(sample, self.scaling, self.columns).T)
+
+
+def target_of(data: Data, solution: Solution) -> Target:
+    """The coordinates and the prior for a fit."""
+    weights, facts, recoding = solution.weights, solution.columns, solution.recoding
+    assert weights is not None and facts is not None
+    used, lam = solution.free | solution.penalised, solution.settings.lam
+    usable = used if recoding is None else used & recoding.usable
+    parts = Parts.single(used.size) if recoding is None else recoding.parts
+    penalised = usable & solution.penalised & (lam != 0)
+    free = (usable & ~penalised).nonzero()[0]
+    order = np.append(free, parts.members[penalised[parts.members]])
+    leaders = parts.leaders[penalised[parts.leaders]]
+    starts = np.append(0, parts.widths[parts.of[leaders]]).cumsum() + free.size
+
+    owners = np.full(used.size, -1)
+    owners[order[free.size :]] = np.repeat(np.arange(leaders.size), np.diff(starts))
+    for shape in solution.settings.shapes if recoding else ():
+        idle = shape.columns[~usable[shape.columns]]
+        owners[idle] = owners[shape.columns].max()
+
+    columns, T = used.nonzero()[0], _matrix(solution, order)
+    flat = (FLAT * (1 / facts.spread[free] + np.abs(weights[free]))) ** 2
+    weak = np.isin(free, solution.weak)
+    flat[weak] = 1 / weak_precision(facts.gap[free[weak]])
+    prior = _prior(data, solution, leaders)
+    return Target(
+        solution.scaling, columns, T[columns], owners[columns], flat, starts, prior,
+        weights[order],
+    )  # fmt: skip
+
+
+def _matrix(solution: Solution, order: Indices) -> Any:
+    size, recoding = solution.coef.size, solution.recoding
+    if size <= 300:
+        chosen = np.eye(size)[:, order]
+        return chosen if recoding is None else recoding.forward(chosen)
+    if recoding is None:
+        return sparse.eye_array(size, format="csc")[:, order].tocsr()
+    support, block = recoding.block(order)
+    return sparse.eye_array(size, format="csr")[:, support] @ sparse.csr_array(block)
+
+
+def _prior(data: Data, solution: Solution, leaders: Indices) -> Prior:
+    facts, scaling, lam = solution.columns, solution.scaling, solution.settings.lam
+    assert facts is not None and solution.weights is not None
+    spread, gap = facts.spread[leaders], facts.gap[leaders]
+    unit = 1.0
+    if not solution.settings.standardize and leaders.size:
+        unit = 1 / float(np.mean(1 / spread))
+    if lam is not None or not leaders.size:
+        largest = float(np.abs(solution.weights[leaders]).max(initial=0))
+        return laplace(min(lam or 1.0, 1e12 * unit), leaders.size, largest)
+    skews = np.ones(scaling.scale.size)
+    if (tailed := np.intersect1d(facts.tailed, leaders)).size:
+        scale = scaling.scale[tailed]
+        low, high = column_quantiles(data, tailed - 1, scaling.nobs, scaling.nobs / 4)
+        bulk = np.where(high > low, (high - low) / 1.35, np.inf)
+        skews[tailed] = np.maximum(scale * facts.gap[tailed] / 2 / bulk, 1) ** 1.5
+    flags = (gap > 2.001 * spread) & (gap != 2)
+    information = scaling.events * (1 - scaling.events / scaling.nobs)
+    return spike_and_slab(information, unit, gap * flags, skews[leaders])
