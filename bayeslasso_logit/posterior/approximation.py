@@ -11,6 +11,7 @@ from ..errors import BlogitError
 from ..estimators import Solution
 from ..matrices import Data, Floats, Mask, Sample
 from . import propagation, rows
+from .coefficients import coefficients_of, widened
 from .disclosure import has_rare_reference, marks_few
 from .interface import SpikeAndSlab
 from .links import Links, Normal, Sampled
@@ -26,7 +27,7 @@ MOST_NUMBERS = 250_000_000  # in the draws that `draws` returns
 # Expectation propagation is trusted while no marginal is more skewed by the rows, and
 # no two parts compete more for one effect. Lower values would sample more often.
 MOST_SKEWNESS, MOST_RIVALRY = 0.45, 0.3
-FEWEST_EVENTS = 10  # or non-events. With fewer, the tails are long on both sides
+FEWEST_EVENTS = 10  # or non-events, and 1.5 for each weight. Fewer give long tails
 NOTABLE = 0.05  # the Monte Carlo error from which the summary gives it
 MOST_SAMPLED = 5e7  # products in one step of a sampler that only improves on it
 
@@ -41,6 +42,7 @@ class _Gaussian(NamedTuple):
     state: propagation.State
     marginals: Marginals
     skewness: Floats  # of each coefficient given an effect
+    distance: Floats  # from there to where the sites were fitted, in SDs
     wide: Floats  # the standardised coefficients' covariance, with every part in
     hard: Floats  # the rows past each of `rows.HARDNESS`
 
@@ -50,6 +52,7 @@ def approximate(data: Data, solution: Solution) -> SpikeAndSlab:
     check_size(data, solution)
     target = target_of(data, solution)
     found, rare = _propagated(data, target), marks_few(data, solution, target.columns)
+    has_zeros = bool(target.prior.chances[0] < 1)
     joint: Normal | Sampled
     if found is not None and (
         _accurate(target, found) or not _affordable(target, found)
@@ -64,15 +67,15 @@ def approximate(data: Data, solution: Solution) -> SpikeAndSlab:
         how = f"They come from {result.steps:,} steps of a Markov chain sampler"
         how += "."
         if result.error > NOTABLE:
-            how += f" A P(effect) may be off by {2 * result.error:.1f} by chance."
+            off = f"A P(effect) may be off by {2 * result.error:.1f}"
+            how += f" {off if has_zeros else 'A limit may be off'} by chance."
     scaling, columns = solution.scaling, target.columns
     revealing = has_rare_reference(data, solution)
     links = Links(
         columns, scaling.center[columns], scaling.scale[columns], joint, revealing
     )
-    sparse_prior = bool(target.prior.chances[0] < 1)
-    description = f"{_describe(target, sparse_prior)} {how}"
-    return SpikeAndSlab(marginals, links, solution.coef, sparse_prior, description)
+    description = f"{_describe(target, has_zeros)} {how}"
+    return SpikeAndSlab(marginals, links, solution.coef, has_zeros, description)
 
 
 def draws(data: Sample, solution: Solution, count: int, seed: int) -> Floats:
@@ -134,23 +137,34 @@ def _propagated(data: Data, target: Target) -> _Gaussian | None:
     ):
         return None
     try:
-        state = propagation.propagate(data, target)
-    except np.linalg.LinAlgError:
+        with np.errstate(all="raise", under="ignore"):
+            return _checked(data, target, propagation.propagate(data, target))
+    except (np.linalg.LinAlgError, FloatingPointError):
         return None
-    own = propagation.coefficients_of(target, state)
-    directions = target.T @ (own.slopes.T * own.moments[1, 0])
-    wide = target.covariance(propagation.widened(target, state, conditional=True))
+
+
+def _checked(data: Data, target: Target, state: propagation.State) -> _Gaussian | None:
+    own = coefficients_of(target, state)
+    directions = target.T @ own.slopes
+    wide = target.covariance(widened(target, state, conditional=True))
     gaussian = propagation.gaussian_of(target, state)
     skewness, hard = data.total(rows.twists, target, gaussian, directions, wide)
-    if not np.isfinite(skewness.sum() + own.quantiles.sum()):
+    if not (np.abs(skewness).max() < 1e3 and np.isfinite(own.quantiles).all()):
         return None
     marginals = own.skewed(skewness)
-    return _Gaussian(state, marginals, skewness, wide, hard)
+    return _Gaussian(state, marginals, skewness, own.distance, wide, hard)
 
 
 def _accurate(target: Target, found: _Gaussian) -> bool:
     rarer = min(target.scaling.events, target.scaling.nobs - target.scaling.events)
-    mild = rarer >= FEWEST_EVENTS and np.abs(found.skewness).max() < MOST_SKEWNESS
+    mild = (
+        rarer >= max(FEWEST_EVENTS, 1.5 * target.size)
+        and np.abs(found.skewness).max() < MOST_SKEWNESS
+    )
+    # The sites are fitted near zero for an unlikely effect, and their error is cubic.
+    mild &= (
+        np.abs(found.skewness * (1 + found.distance / 2) ** 3).max() < 3 * MOST_SKEWNESS
+    )
     return bool(
         found.state.settled and mild and _rivalry(target, found.state) < MOST_RIVALRY
     )
@@ -202,9 +216,7 @@ def _doubts(target: Target, found: _Gaussian | None) -> Floats:
 
 def _normal(target: Target, state: propagation.State, rare: Mask) -> Normal:
     """The joint posterior, in which the `rare` columns count as independent."""
-    covariance = target.covariance(
-        propagation.widened(target, state, conditional=False)
-    )
+    covariance = target.covariance(widened(target, state, conditional=False))
     covariance *= np.outer(~rare, ~rare) | np.eye(rare.size, dtype=bool)
     return Normal(target.T @ state.mean, (covariance + covariance.T) / 2)
 
@@ -222,8 +234,8 @@ def _sampled(target: Target, weights: Any, rare: Mask) -> Sampled:
     return Sampled(sparse.csr_array((draws.data, places), draws.shape))
 
 
-def _describe(target: Target, sparse_prior: bool) -> str:
-    if sparse_prior:
+def _describe(target: Target, has_zeros: bool) -> str:
+    if has_zeros:
         return (
             "Intervals are credible intervals given that the term has an effect, and "
             "reach no effect unless it almost surely has one."

@@ -116,10 +116,10 @@ def tabulate(
     q: Floats, h: Floats, variances: Floats, given: Floats, starts: Indices,
     owners: Indices, slopes: Floats, rest: Floats,
 ) -> tuple[Floats, Floats]:  # fmt: skip
-    """Each coefficient's mean and SD given an effect, and its distribution function.
+    """Each coefficient's mean and SD, and its distribution function.
 
     Coefficient i is slopes[i]′x over its owner's weights x, plus a normal with the mean
-    and variance in `rest`. The distribution function is read at `POINTS`.
+    and variance in `rest`. It has a row of `given`, and is read at `POINTS`.
     """
     found, below = np.zeros((2, owners.size)), np.zeros((owners.size, POINTS.size))
     means, sds = np.empty(variances.size), np.empty(variances.size)
@@ -132,13 +132,13 @@ def tabulate(
                 mean += slopes[i, j] * h[j] * s
                 variance += slopes[i, j] ** 2 * s
             means[k], sds[k] = mean, math.sqrt(variance)
-            centre += given[g, k] * mean
+            centre += given[i, k] * mean
         for k in range(variances.size):
-            square += given[g, k] * (sds[k] ** 2 + (means[k] - centre) ** 2)
+            square += given[i, k] * (sds[k] ** 2 + (means[k] - centre) ** 2)
         found[0, i], found[1, i] = centre, math.sqrt(square)
         for k in range(variances.size):
-            for m in range(POINTS.size * (given[g, k] > 1e-7)):
-                z = (centre + found[1, i] * POINTS[m] - means[k]) / sds[k]
+            for m in range(POINTS.size * (given[i, k] > 1e-7)):
+                z = (centre + found[1, i] * POINTS[m] - means[k]) / (sds[k] + 1e-300)
                 tail = math.erfc(-z / math.sqrt(2)) / 2 if abs(z) < 6 else 1.0 * (z > 0)
-                below[i, m] += given[g, k] * tail
+                below[i, m] += given[i, k] * tail
     return found, below

@@ -3,19 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg.lapack import dpotrf, dpotri
-from scipy.special import ndtri
 
 from ..matrices import Data, Floats
 from ..runtime import steps
 from . import part_kernels
-from .marginals import SCORES, Marginals, tabulated
 from .rows import Gaussian, site_sums
 from .target import Target
 
 TOLERANCE = 0.01  # in posterior standard deviations
 MOST_PASSES, MOST_SWEEPS = 25, 25  # over the rows, and over the parts between two
+WIDEST = 100  # weights. Those of a wider part count as independent until the last sweep
 FLOOR = 0.05  # of a site's precision, as a share of the slab's. Less is less stable
 
 
@@ -25,6 +23,7 @@ class State(NamedTuple):
     mean: Floats
     covariance: Floats
     axes: list[Floats]  # for each of the target's blocks
+    variance: Floats  # of the Gaussian, along them
     q: Floats
     h: Floats
     inclusion: Floats
@@ -52,12 +51,17 @@ def propagate(data: Data, target: Target) -> State:
         if before is not None and _distance(state.mean, sd, *before) < 3 * TOLERANCE:
             break
         if passes == MOST_PASSES or (passes > 2 and not state.settled):
-            return state._replace(settled=False)
+            state = state._replace(settled=False)
+            break
         before, gaussian = (state.mean, sd), gaussian_of(target, state)
         share = 1 if passes < 4 else 0.6  # all rows move at once, and may overshoot
         new = data.total(site_sums, target, gaussian)
         sums = tuple(a + share * (b - a) for a, b in zip(sums, new, strict=True))
-    return state
+    if len(state.axes) == len(target.blocks):
+        return state
+    covariance = _inverse(sums[0] + np.diag(tau))
+    exact = _state(target, covariance.dot(sums[1] + nu), covariance, tau, nu, np.inf)
+    return exact._replace(settled=state.settled)
 
 
 def gaussian_of(target: Target, state: State) -> Gaussian:
@@ -79,16 +83,13 @@ def _settle(
     widths, step, last = np.diff(starts), 0.9, np.inf
     for _ in range(MOST_SWEEPS):
         covariance = _inverse(precision + np.diag(tau))
-        mean = covariance.dot(shift + nu)
-        variance, axes = principal_axes(target, covariance)
-        own, pull = turned(target, axes, np.array([mean, nu]))
-        q, h = np.maximum(1 / variance - tau, 0), own / variance - pull
-        inclusion, given = part_kernels.mix(q, h, starts, *prior)
-        moments = part_kernels.moments(q, h, starts, prior.variances, given)
-        state = State(mean, covariance, axes, q, h, inclusion, given, moments)
+        state = _state(target, covariance.dot(shift + nu), covariance, tau, nu, WIDEST)
+        mean, _, axes, variance, q, h, inclusion, given, moments, _ = state
+        own, pull = turned(target, axes, mean), np.zeros(nu.size)
         if not widths.size:
             return state._replace(settled=True)
-        new, spread = _tilted(state, free, widths)
+        new, square = moments * np.append(inclusion, 0)[target.parts]
+        spread = np.maximum(square - new * new, 1e-6 * moments[1])
         new[:free], spread[:free] = own[:free], variance[:free]
         floors, old = FLOOR / given.dot(prior.variances), tau.copy()
         # Damping the moments, not the precisions, keeps a site from flying to zero.
@@ -103,12 +104,20 @@ def _settle(
     return state
 
 
-def _tilted(state: State, free: int, widths: np.ndarray) -> tuple[Floats, Floats]:
-    """The unconditional mean and variance of each weight; zeros for the free ones."""
-    mean, square = state.moments * np.append(
-        np.zeros(free), state.inclusion.repeat(widths)
-    )
-    return mean, np.maximum(square - mean * mean, 1e-6 * state.moments[1])
+def _state(
+    target: Target,
+    mean: Floats,
+    covariance: Floats,
+    tau: Floats,
+    nu: Floats,
+    widest: float,
+) -> State:
+    variance, axes = principal_axes(target, covariance, widest)
+    own, pull = turned(target, axes, np.array([mean, nu]))
+    q, h = np.maximum(1 / variance - tau, 0), own / variance - pull
+    inclusion, given = part_kernels.mix(q, h, target.starts, *target.prior)
+    moments = part_kernels.moments(q, h, target.starts, target.prior.variances, given)
+    return State(mean, covariance, axes, variance, q, h, inclusion, given, moments)
 
 
 def _inverse(matrix: Floats) -> Floats:
@@ -121,117 +130,25 @@ def _inverse(matrix: Floats) -> Floats:
     return inverse
 
 
-def principal_axes(target: Target, matrix: Floats) -> tuple[Floats, list[Floats]]:
-    """The eigenvalues and eigenvectors of each part's diagonal block."""
+def principal_axes(
+    target: Target, matrix: Floats, widest: float
+) -> tuple[Floats, list[Floats]]:
+    """The eigenvalues and eigenvectors of each part's block, up to a width."""
     values, axes = matrix.diagonal().copy(), []
     for block in target.blocks:
-        values[block], vectors = np.linalg.eigh(
-            matrix[block[..., None], block[:, None]]
-        )
-        axes.append(vectors)
+        if block.shape[1] <= widest:
+            values[block], vectors = np.linalg.eigh(
+                matrix[block[..., None], block[:, None]]
+            )
+            axes.append(vectors)
     return values, axes
 
 
 def turned(target: Target, axes: list[Floats], x: Floats, back: bool = False) -> Floats:
     """The weights in x's last dimension along the parts' axes, or `back` from them."""
-    x = x.copy()
-    for block, vectors in zip(target.blocks, axes, strict=True):
+    rows = np.array(x, ndmin=2)
+    for block, vectors in zip(target.blocks, axes, strict=False):  # narrowest first
         turn = vectors.transpose(0, 2, 1) if back else vectors
-        x[..., block] = (x[..., block][..., None, :] @ turn)[..., 0, :]
-    return x
-
-
-def widened(target: Target, state: State, conditional: bool) -> Floats:
-    """The covariance, plus what each part's own distribution has beyond the Gaussian's.
-
-    A site cannot be wider than flat, and has no direction. With `conditional`, each
-    part is as wide as it is given an effect.
-    """
-    free, widths = target.flat.size, np.diff(target.starts)
-    along = turned(target, state.axes, state.covariance)
-    variance = turned(target, state.axes, along.T).diagonal()
-    slopes, (mean, square) = along / variance, state.moments
-    chance = np.append(np.zeros(free), state.inclusion.repeat(widths))
-    within = square - mean * mean
-    # Whether a part is there at all moves all its weights together, along their mean.
-    jumps = (
-        np.add.reduceat(slopes * mean, target.starts[:-1], axis=1)
-        if widths.size
-        else slopes[:, :0]
-    )
-    odds = state.inclusion * (1 - state.inclusion)
-    extra = np.maximum(within if conditional else chance * within, 0) - variance
-    extra[:free] = 0
-    if conditional:
-        extra, odds = np.maximum(extra, 0), 1 - state.inclusion
-    return np.asarray(
-        state.covariance + (slopes * extra) @ slopes.T + (jumps * odds) @ jumps.T
-    )
-
-
-class Coefficients(NamedTuple):
-    """Each coefficient's regression on θ, and then the arguments of `tabulated`."""
-
-    slopes: Floats
-    chance: Floats
-    atom: Floats
-    moments: Floats
-    quantiles: Floats
-
-    def skewed(self, skewness: Floats) -> Marginals:
-        """The marginals, with Cornish and Fisher's correction for the rows' skew."""
-        bend = np.clip(skewness, -0.7, 0.7)[:, None] * (SCORES**2 - 1) / 6
-        tables = self.quantiles + bend * self.moments[1, 0, :, None]
-        kept = (self.moments[1, 0] > 0).nonzero()[0].tolist()
-        return tabulated(*self[1:4], dict(zip(kept, tables[kept], strict=True)))
-
-
-def coefficients_of(target: Target, state: State) -> Coefficients:
-    """A coefficient's own part has its exact mixture, and the others follow it."""
-    A = target.report.toarray() if sparse.issparse(target.report) else target.report
-    cross = A @ state.covariance
-    total, mean = np.einsum("ij,ij->i", cross, A), A @ state.mean
-    moments = np.array([[mean, mean], np.sqrt([total, total])])
-    quantiles = mean[:, None] + moments[1, 0, :, None] * SCORES
-    chance, owned = np.ones(mean.size), (target.owners >= 0).nonzero()[0]
-    owners, starts = target.owners[owned], target.starts
-    part = target.parts
-    mine = part == owners[:, None]
-    variance, own = (
-        principal_axes(target, state.covariance)[0],
-        turned(target, state.axes, state.mean),
-    )
-    slopes = np.ascontiguousarray(
-        turned(target, state.axes, cross[owned]) * mine / variance
-    )
-    rest = np.array([mean[owned] - slopes @ own, total[owned] - slopes**2 @ variance])
-    rest[1] = np.maximum(rest[1], 0)
-    rest[:, ~(A[owned] * ~mine).any(axis=1)] = 0  # exactly, so that zero is an atom
-    found, below = part_kernels.tabulate(
-        state.q,
-        state.h,
-        target.prior.variances,
-        state.given,
-        starts,
-        owners,
-        slopes,
-        rest,
-    )
-    chance[owned], moments[:, 0, owned] = state.inclusion[owners], found
-    # It is zero if the other parts that move it are too, and no free weight does.
-    absent = np.log(np.append(1 - state.inclusion, 0).clip(1e-300))
-    absent = absent[part] / np.append(np.diff(starts), 1)[part]
-    atom = np.zeros(mean.size)
-    atom[owned] = np.exp(((A[owned] != 0) & ~mine) @ absent)
-    rest /= np.maximum(1 - atom[owned], 1e-12)
-    moments[:, 1, owned] = (
-        rest[0],
-        np.sqrt(np.maximum(rest[1] - atom[owned] * rest[0] ** 2, rest[1] / 10)),
-    )
-    for j, scores in zip(
-        owned.tolist(), ndtri(below.clip(1e-9, 1 - 1e-6)), strict=True
-    ):
-        points = np.interp(SCORES, scores, part_kernels.POINTS)
-        quantiles[j] = moments[0, 0, j] + moments[1, 0, j] * points
-    slopes = cross / np.maximum(total, 1e-300)[:, None]
-    return Coefficients(slopes, chance, atom, moments, quantiles)
+        stacked = np.ascontiguousarray(rows[:, block].transpose(1, 0, 2))
+        rows[:, block] = (stacked @ turn).transpose(1, 0, 2)
+    return rows.reshape(x.shape)

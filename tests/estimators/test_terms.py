@@ -274,3 +274,11 @@ def test_the_priors_density_uses_each_parts_norm():
 
     expected = gammaln(res.n_hat) - res.n_hat * np.log(2 * res.n_hat / res.lam)
     assert res.prior.logpdf(res.params_std) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("method", ["smooth", "adaptive"])
+def test_a_forced_in_interaction_does_not_make_an_empty_model_full(method):
+    frame = clinic(0).assign(y=np.arange(250) % 2)
+    res = blogit("y ~ x * s", frame, force="x:s", method=method)
+    assert (res.lam, res.n_nonzero) == (np.inf, 0) and res.params.all()
+    assert "Empty model" in str(res.summary())

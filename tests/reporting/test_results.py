@@ -124,7 +124,9 @@ def test_the_prior_follows_the_method():
 
     def prior(method):
         settings = replace(model.solution.settings, method=method)
-        solution = replace(model.solution, settings=settings, n_hat=2.5, extremes=(1, 2))
+        solution = replace(
+            model.solution, settings=settings, n_hat=2.5, extremes=(1, 2)
+        )
         return Prior(solution, model.design.columns)
 
     assert prior("orthant").lam.args == (2.5,)
