@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..errors import BlogitError
 from ..estimators import Solution
-from ..matrices import Data, Floats, Mask, Sample
+from ..matrices import Data, Floats, Mask, Sample, Scaling
 from . import propagation, rows
 from .coefficients import coefficients_of, widened
 from .disclosure import has_rare_reference, marks_few
@@ -28,6 +28,7 @@ MOST_NUMBERS = 250_000_000  # in the draws that `draws` returns
 # no two parts compete more for one effect. Lower values would sample more often.
 MOST_SKEWNESS, MOST_RIVALRY = 0.45, 0.3
 FEWEST_EVENTS = 10  # or non-events, and 1.5 for each weight. Fewer give long tails
+EASIEST = 6  # the last of `rows.HARDNESS` below which a row may keep its site
 NOTABLE = 0.05  # the Monte Carlo error from which the summary gives it
 MOST_SAMPLED = 5e7  # products in one step of a sampler that only improves on it
 
@@ -52,30 +53,29 @@ def approximate(data: Data, solution: Solution) -> SpikeAndSlab:
     check_size(data, solution)
     target = target_of(data, solution)
     found, rare = _propagated(data, target), marks_few(data, solution, target.columns)
-    has_zeros = bool(target.prior.chances[0] < 1)
     joint: Normal | Sampled
-    if found is not None and (
-        _accurate(target, found) or not _affordable(target, found)
-    ):
+    accurate = found is not None and _accurate(target, found)
+    if found is not None and (accurate or not _affordable(target, found)):
+        if target.size > target.scaling.nobs:  # or the covariance would span the rows
+            rare |= solution.coef[target.columns] == 0
         marginals, joint = found.marginals, _normal(target, found.state, rare)
         how = "They were computed by expectation propagation"
-        how += "." if _accurate(target, found) else ", which is rough on these data."
+        how += "." if accurate else ", which is rough on these data."
     else:
         finish = partial(sample, target, _doubts(target, found))
         result = data.gathered(finish, rows.split, target, *_division(target, found))
         marginals, joint = result.marginals, _sampled(target, result.draws, rare)
-        how = f"They come from {result.steps:,} steps of a Markov chain sampler"
-        how += "."
+        how = f"They come from {result.steps:,} steps of a Markov chain sampler."
         if result.error > NOTABLE:
             off = f"A P(effect) may be off by {2 * result.error:.1f}"
-            how += f" {off if has_zeros else 'A limit may be off'} by chance."
+            how += f" {off if target.has_zeros else 'A limit may be off'} by chance."
     scaling, columns = solution.scaling, target.columns
     revealing = has_rare_reference(data, solution)
     links = Links(
         columns, scaling.center[columns], scaling.scale[columns], joint, revealing
     )
-    description = f"{_describe(target, has_zeros)} {how}"
-    return SpikeAndSlab(marginals, links, solution.coef, has_zeros, description)
+    description = f"{_describe(target)} {how}"
+    return SpikeAndSlab(marginals, links, solution.coef, target.has_zeros, description)
 
 
 def draws(data: Sample, solution: Solution, count: int, seed: int) -> Floats:
@@ -115,7 +115,7 @@ def check_size(data: Data, solution: Solution) -> None:
     columns = int(np.count_nonzero(solution.free | solution.penalised))
     if not columns:
         raise Unavailable("The model has no coefficient.")
-    count = data.y.size if isinstance(data, Sample) else round(solution.scaling.nobs)
+    count = _count(data, solution.scaling)
     side = min(count, columns)
     work = count * columns * side
     if side == columns and isinstance(data, Sample) and sparse.issparse(data.X):
@@ -131,16 +131,27 @@ def check_size(data: Data, solution: Solution) -> None:
 
 def _propagated(data: Data, target: Target) -> _Gaussian | None:
     """None on wide data, where it is too sure of itself, or if it breaks down."""
-    patients = target.scaling.nobs
-    if target.size > MOST_SIDE or (
-        target.size > max(patients / 2, 10) and target.prior.chances[0] < 1
-    ):
-        return None
-    try:
-        with np.errstate(all="raise", under="ignore"):
-            return _checked(data, target, propagation.propagate(data, target))
-    except (np.linalg.LinAlgError, FloatingPointError):
-        return None
+    widest = np.diff(target.starts).max(initial=0)
+    active = target.flat.size + widest + 20 if target.has_zeros else target.size
+    work = _count(data, target.scaling) * (target.size + active**2)  # of an exact step
+    wide = target.has_zeros and target.size > max(target.scaling.nobs / 2, 10)
+    found = None
+    if target.size <= MOST_SIDE and not (wide and work < MOST_SAMPLED):
+        try:
+            with np.errstate(all="raise", under="ignore"):
+                found = _checked(data, target, propagation.propagate(data, target))
+        except (np.linalg.LinAlgError, FloatingPointError):
+            pass
+    if found is None and work > 20 * MOST_SAMPLED:
+        raise Unavailable(
+            "Expectation propagation does not work on these data, and they are too "
+            "large to sample. Merge rare levels, or fit fewer columns."
+        )
+    return found
+
+
+def _count(data: Data, scaling: Scaling) -> int:
+    return data.y.size if isinstance(data, Sample) else round(scaling.nobs)
 
 
 def _checked(data: Data, target: Target, state: propagation.State) -> _Gaussian | None:
@@ -157,23 +168,21 @@ def _checked(data: Data, target: Target, state: propagation.State) -> _Gaussian 
 
 def _accurate(target: Target, found: _Gaussian) -> bool:
     rarer = min(target.scaling.events, target.scaling.nobs - target.scaling.events)
-    mild = (
-        rarer >= max(FEWEST_EVENTS, 1.5 * target.size)
-        and np.abs(found.skewness).max() < MOST_SKEWNESS
-    )
+    skewness = np.abs(found.skewness)
     # The sites are fitted near zero for an unlikely effect, and their error is cubic.
-    mild &= (
-        np.abs(found.skewness * (1 + found.distance / 2) ** 3).max() < 3 * MOST_SKEWNESS
-    )
+    far = skewness * (1 + found.distance / 2) ** 3 / 3
     return bool(
-        found.state.settled and mild and _rivalry(target, found.state) < MOST_RIVALRY
+        found.state.settled
+        and rarer >= max(FEWEST_EVENTS, 1.5 * target.size)
+        and max(skewness.max(), far.max()) < MOST_SKEWNESS
+        and _rivalry(target, found.state) < MOST_RIVALRY
     )
 
 
 def _rivalry(target: Target, state: propagation.State) -> float:
     """How far two parts can stand in for each other, which makes several peaks."""
     first, sd = target.starts[0], np.sqrt(state.covariance.diagonal())
-    if target.prior.chances[0] == 1 or state.inclusion.size < 2:
+    if not target.has_zeros or state.inclusion.size < 2:
         return 0.0
     squares = (state.covariance / sd / sd[:, None])[first:, first:] ** 2
     for axis in 0, 1:
@@ -193,16 +202,15 @@ def _step_work(target: Target, found: _Gaussian) -> Floats:
 
 
 def _affordable(target: Target, found: _Gaussian) -> bool:
-    return bool(_step_work(target, found)[6] < MOST_SAMPLED)
+    return bool(_step_work(target, found)[EASIEST] < MOST_SAMPLED)
 
 
 def _division(target: Target, found: _Gaussian | None) -> tuple[Any, Any, float]:
     """The Gaussian for the easy rows' sites, and what makes a row hard."""
     if found is None:
         return None, None, 0.0
-    cut = rows.HARDNESS[
-        min(int(np.sum(_step_work(target, found) > MOST_SAMPLED / 5)), 6)
-    ]
+    dear = int(np.sum(_step_work(target, found) > MOST_SAMPLED / 5))
+    cut = rows.HARDNESS[min(dear, EASIEST)]
     return propagation.gaussian_of(target, found.state), found.wide, float(cut)
 
 
@@ -223,19 +231,15 @@ def _normal(target: Target, state: propagation.State, rare: Mask) -> Normal:
 
 def _sampled(target: Target, weights: Any, rare: Mask) -> Sampled:
     """The same from draws. Each `rare` column's are shifted against the rest."""
-    draws, rng = (
-        sparse.coo_array(weights @ sparse.csr_array(target.T).T),
-        np.random.default_rng(0),
-    )
-    shifts = (
-        rng.integers(draws.shape[0] // 10, draws.shape[0] * 9 // 10, rare.size) * rare
-    )
+    draws = sparse.coo_array(weights @ sparse.csr_array(target.T).T)
+    tenth = draws.shape[0] // 10
+    shifts = rare * np.random.default_rng(0).integers(tenth, 9 * tenth, rare.size)
     places = (draws.row + shifts[draws.col]) % draws.shape[0], draws.col
     return Sampled(sparse.csr_array((draws.data, places), draws.shape))
 
 
-def _describe(target: Target, has_zeros: bool) -> str:
-    if has_zeros:
+def _describe(target: Target) -> str:
+    if target.has_zeros:
         return (
             "Intervals are credible intervals given that the term has an effect, and "
             "reach no effect unless it almost surely has one."

@@ -110,7 +110,7 @@ class Chains:
         target, starts = self.target, self.target.starts
         squares = np.diff(np.append(0, np.cumsum(target.start**2))[starts])
         on = np.ones(squares.size, bool)
-        if target.prior.chances[0] < 1:
+        if target.has_zeros:
             count = int(np.ceil(share * min(float(np.count_nonzero(squares)), usual)))
             on[np.argsort(-squares, kind="stable")[count:]] = False
         kept = np.append(np.ones(starts[0]), on.repeat(np.diff(starts)))

@@ -13,6 +13,7 @@ from ..matrices import Data, Floats, Indices, Parts, Sample, Scaling, standardis
 from ..matrices.winsorising import column_quantiles
 from .prior import Prior, laplace, spike_and_slab
 
+FEW_COLUMNS = 200
 FLAT = 100.0  # the SD of a flat prior, in units of 1 plus the estimate's size
 
 
@@ -35,6 +36,10 @@ class Target:
     @property
     def size(self) -> int:
         return self.start.size
+
+    @property
+    def has_zeros(self) -> bool:
+        return bool(self.prior.chances[0] < 1)
 
     @cached_property
     def report(self) -> Any:
@@ -120,7 +125,8 @@ def _matrix(solution: Solution, order: Indices) -> Any:
     if recoding is None:
         return sparse.eye_array(size, format="csc")[:, order].tocsr()
     support, block = recoding.block(order)
-    return sparse.eye_array(size, format="csr")[:, support] @ sparse.csr_array(block)
+    T = sparse.eye_array(size, format="csr")[:, support] @ sparse.csr_array(block)
+    return T.toarray() if 20 * T.nnz > size * order.size else T
 
 
 def _prior(data: Data, solution: Solution, leaders: Indices) -> Prior:
@@ -130,7 +136,9 @@ def _prior(data: Data, solution: Solution, leaders: Indices) -> Prior:
     unit = 1.0
     if not solution.settings.standardize and leaders.size:
         unit = 1 / float(np.mean(1 / spread))
-    if lam is not None or not leaders.size:
+    # With more columns than patients, a prior without zeros caps every real effect.
+    wide = solution.penalised.sum() > max(scaling.nobs, FEW_COLUMNS)
+    if (lam is not None and not wide) or not leaders.size:
         largest = float(np.abs(solution.weights[leaders]).max(initial=0))
         return laplace(min(lam or 1.0, 1e12 * unit), leaders.size, largest)
     skews = np.ones(scaling.scale.size)

@@ -136,7 +136,7 @@ def _lines(
         name = group.name
         if term.reference is not None:
             name += f": {term.labels[0]} vs {term.reference}"
-        elif term.kind in ("factor", "interaction") and term.labels[0] != term.name:
+        elif term.kind != "basis" and term.labels[0] != term.name:
             name += f" [{term.labels[0]}]"
         row = numbers(term.columns[0])._replace(effect=effects.get("", ""))
         return [(name + marks, row, False)]

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from bayeslasso_logit import BlogitError, blogit, dataset, fit_matrix, load
 from bayeslasso_logit.matrices import term_bases
+from bayeslasso_logit.reporting.plots import KINDS
 from bayeslasso_logit.solvers import newton
 from benchmarks import stress, term_problems
 
@@ -282,3 +283,15 @@ def test_a_forced_in_interaction_does_not_make_an_empty_model_full(method):
     res = blogit("y ~ x * s", frame, force="x:s", method=method)
     assert (res.lam, res.n_nonzero) == (np.inf, 0) and res.params.all()
     assert "Empty model" in str(res.summary())
+
+
+def test_every_figure_and_the_report_take_groups(tmp_path):
+    pytest.importorskip("matplotlib")
+    frame = clinic(2)
+    X = pd.get_dummies(frame[["z", "g", "x"]], drop_first=True, dtype=float)
+    res = fit_matrix(X.assign(x2=X.x**2), frame.y, groups=list("zxgggx"))
+    for kind in KINDS:
+        res.plot(kind, **({"term": "x2"} if kind == "effect" else {}))
+    assert res.plot("effect", term="x2").get_xlim()[1] > 5000
+    res.report(tmp_path / "report.html")
+    assert set(res.inclusion.index) == {"z", "x", "g"}

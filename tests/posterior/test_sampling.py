@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from bayeslasso_logit import BlogitError, blogit, dataset, fit_matrix, load
-from bayeslasso_logit.posterior import approximation, sampler, sampling
+from bayeslasso_logit.posterior import approximation, rare_parts, sampler, sampling
 from benchmarks import intervals_accuracy as accuracy
 from benchmarks import reference_posterior, term_problems
 
@@ -121,6 +121,7 @@ def test_rare_parts_are_averaged_to_what_their_draws_give(monkeypatch):
     drawn = blogit(formula, dataset("heart"))._model.posterior
     monkeypatch.setattr(sampling, "FEWEST_DRAWS", 3900)
     monkeypatch.setattr(sampling, "MOST_BATCHES", 40)
+    monkeypatch.setattr(rare_parts, "SNAPSHOTS", 600)
     averaged = blogit(formula, dataset("heart"))._model.posterior
     assert_allclose(averaged.inclusion, drawn.inclusion, atol=0.07)
     assert_allclose(averaged.sd, drawn.sd, rtol=0.2)
@@ -155,6 +156,13 @@ def test_the_same_call_gives_the_same_numbers(tmp_path):
     assert first.shape == (12, 81) and first.equals(again) and not first.equals(third)
 
 
+def test_a_fixed_penalty_on_wide_data_keeps_the_zeros():
+    sample = study(40, 3000, (3.0,))
+    res = fit_matrix(sample.X, sample.y, lam=3)
+    assert res.inclusion.index[0] == "x1" and res.inclusion.median() < 0.01
+    assert fit_matrix(sample.X[:, :5], sample.y, lam=3).inclusion.tolist() == [1] * 5
+
+
 def test_p_effect_does_not_depend_on_coding():
     heart = dataset("heart")
     one = blogit("disease ~ slope * age + rcs(chol, c(180, 240, 320))", heart)
@@ -172,3 +180,17 @@ def test_bad_arguments(draws, seed):
     sample = study(30, 2)
     with pytest.raises(BlogitError, match="seed" if seed else "draws"):
         fit_matrix(sample.X, sample.y).posterior(draws, seed=seed)
+
+
+def test_a_dask_frame_gives_the_intervals_of_memory_on_awkward_data():
+    dask = pytest.importorskip("dask.dataframe")
+    frame = dataset("heart_failure")
+    frame["flag"] = 1.0 * ((frame.died == 0) & (frame.index % 25 == 0))
+    frame.loc[frame.died.argmax(), "serum_creatinine"] = 9999
+    formula = "died ~ age + flag + serum_creatinine + creatinine_phosphokinase"
+    ours, theirs = (
+        blogit(formula, data)._model.posterior
+        for data in (frame, dask.from_pandas(frame, 4))
+    )
+    assert "sampler" in theirs.description
+    assert gap(ours, theirs) < 0.01

@@ -50,8 +50,13 @@ class Profiles:
                     "the number that the formula computes from it to the data."
                 )
             return values
-        column = self.sample.X[:, [self.terms_of[variable][0].columns[0] - 1]]
+        column = self.sample.X[:, [self._column(variable) - 1]]
         return pd.Series(_dense(column)[:, 0])
+
+    def _column(self, variable: str) -> int:
+        """Where a plain matrix has this variable."""
+        term = self.terms_of[variable][0]
+        return term.columns[term.variables.index(variable)]
 
     def levels(self, variable: str) -> list[Any] | None:
         """The values of a factor or of a number with few; None for a measurement."""
@@ -91,7 +96,7 @@ class Profiles:
         )
         X = quantile(_dense(X), weights, [0.5], between=False).repeat(n, axis=0)
         for variable, values in changes.items():
-            X[:, columns == self.terms_of[variable][0].columns[0]] = np.c_[values]
+            X[:, columns == self._column(variable)] = np.c_[values]
         if offset is None:
             return X, None
         return X, quantile(offset[rows], weights, [0.5], between=False).repeat(n)
