@@ -31,9 +31,9 @@ def quantile(
 
 def order_statistics(X: Floats, weights: Floats | None, ranks: Floats) -> Floats:
     """For each row of `ranks`, the first value of each column to pass that weight."""
-    ranks = np.broadcast_to(ranks, (len(ranks), X.shape[1]))
     if weights is None:
-        return np.take_along_axis(np.sort(X, axis=0), ranks.astype(np.intp), 0)
+        return np.sort(X, axis=0)[ranks.astype(np.intp), np.arange(X.shape[1])]
+    ranks = np.broadcast_to(ranks, (len(ranks), X.shape[1]))
     order = X.argsort(axis=0)
     ends = weights[order].cumsum(axis=0)
     if len(ranks) < X.shape[1]:  # loop over whichever are fewer

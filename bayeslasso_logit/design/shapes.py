@@ -16,11 +16,8 @@ def formula_shapes(
     blocks: Sequence[Block], starts: Sequence[int], intercept: bool
 ) -> tuple[TermShape, ...]:
     """A shape for each term that is more than one plain column."""
-    if (
-        intercept
-        and len(blocks) == starts[-1] - 1
-        and len(blocks[-1:] and blocks[-1]) < 2
-    ):
+    narrow = len(blocks) == starts[-1] - 1  # and an interaction would come last
+    if intercept and narrow and all(len(b) == 1 for b in blocks[-1:]):
         return ()
     hierarchy = _Hierarchy(blocks, starts, intercept)
     shapes = []

@@ -9,6 +9,7 @@ from ..matrices import Data, Floats, Indices, Sample
 from ..term_shapes import TermShape
 
 MOST_COLUMNS = 200  # of a term and those below it
+_PROBE = np.random.default_rng(0).standard_normal(MOST_COLUMNS)  # tells rows apart
 Cell = tuple[tuple[int, ...], tuple[float, ...]]  # columns, and their values in it
 
 
@@ -54,25 +55,24 @@ def _has_cells(shape: TermShape) -> bool:
 
 
 def _tables(sample: Sample, supports: list[Indices]) -> tuple[_Table, ...]:
-    present = sample.frequencies.nonzero()[0]
-    probe = np.random.default_rng(0).standard_normal(MOST_COLUMNS)
-    tables = []
-    for columns in supports:
-        table = None
-        for rows in present[: 2 * columns.size + 4], present:  # a glance, to spare most
-            X = (
-                sample.X[rows][:, columns - 1]
-                if rows is not present
-                else sample.X[:, columns - 1][rows]
-            )
-            X = X if isinstance(X, np.ndarray) else X.toarray()
-            keys = (X * probe[: columns.size]).sum(axis=1)
-            _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
-            if firsts.size > columns.size + 1:
-                break
-        else:
-            codes = 2 * codes + sample.y[rows].astype(np.intp)
-            counts = np.bincount(codes, minlength=2 * firsts.size).reshape(-1, 2)
-            table = dict(zip(map(tuple, X[firsts].tolist()), counts, strict=True))
-        tables.append(_Table(table))
-    return tuple(tables)
+    if sample.weights is not None and not sample.weights.all():
+        sample = sample.take(sample.weights.nonzero()[0])
+    glance = sample.take(slice(2 * MOST_COLUMNS))  # enough to rule out a measurement
+    return tuple(
+        _table(sample, columns)
+        if _table(glance, columns).counts is not None
+        else _Table(None)
+        for columns in supports
+    )
+
+
+def _table(sample: Sample, columns: Indices) -> _Table:
+    X = sample.X[:, columns - 1]
+    X = X if isinstance(X, np.ndarray) else X.toarray()
+    keys = (X * _PROBE[: columns.size]).sum(axis=1)
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    if firsts.size > columns.size + 1:
+        return _Table(None)
+    counts = np.bincount(2 * codes + (sample.y > 0), minlength=2 * firsts.size)
+    patterns = map(tuple, X[firsts].tolist())
+    return _Table(dict(zip(patterns, counts.reshape(-1, 2), strict=True)))

@@ -44,13 +44,11 @@ def forced_model(problem: Problem, null: Point, weaken: bool) -> tuple[Problem, 
                 raise
             found = error.separation
         blamed = np.zeros_like(weak)
-        blamed[[*found.columns, *found.together, *(c[0][0] for c in found.cells)]] = (
-            True
-        )
+        blamed[[*found.columns, *found.together]] = True
+        blamed[[columns[0] for columns, _ in found.cells]] = True
         blamed[[problem.factors[place][0] for place in found.references]] = True
-        for shape in problem.shapes[
-            ::-1
-        ]:  # the whole term and those below it, however coded
+        # The whole term and those below it, so that the coding cannot matter.
+        for shape in problem.shapes[::-1]:
             if blamed[shape.columns].any():
                 blamed[shape.support] = True
         blamed &= problem.free & ~weak
@@ -69,15 +67,12 @@ def unpenalised(
     estimate = newton.solve(only, point, 0.0, integrate=False)
     if len(estimate.history) >= 10:  # divergence gains only a factor e a step
         flat = free if problem.weak is None else free & (problem.weak == 0)
-        if (
-            problem.recoding is not None
-        ):  # a forced-in interaction moves its lower terms
+        if problem.recoding is not None:  # an interaction moves its lower terms
             support = problem.recoding.block(flat.nonzero()[0])[0]
             flat = np.isin(np.arange(free.size), support) & ~problem.scaling.constant
         fitted = Fitted(problem.scaling, flat, flat, np.zeros(free.size))
-        if (
-            found := separation(problem.data, fitted, problem.factors, problem.shapes)
-        ).found:
+        found = separation(problem.data, fitted, problem.factors, problem.shapes)
+        if found.found:
             raise Separated(found)
     *history, _ = (step._replace(lam=lam) for step in estimate.history)
     return estimate._replace(history=[*history, problem.check_kkt(estimate.point, lam)])
