@@ -280,9 +280,7 @@ def _continuous(table: Table, names: list[str]) -> list[str]:
         if name in surveys:
             try:
                 variable = settle(name, surveys[name], "dot")[0]
-            except (
-                BlogitError
-            ):  # raised later, unless the formula leaves the column out
+            except BlogitError:  # raised later, if the column stays in
                 continue
             if variable is None or variable.levels is not None or variable.raw:
                 continue

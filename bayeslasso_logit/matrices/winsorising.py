@@ -63,9 +63,7 @@ def _sums(
     weights, sums = sample.frequencies, np.zeros((2, columns.size))
     places = np.arange(columns.size)
     if limits is None and not isinstance(sample.X, np.ndarray):
-        stored = (
-            sample.X[:, columns] != 0
-        )  # a column that is nearly all 0 needs no sort
+        stored = sample.X[:, columns] != 0  # one that is nearly all 0 needs no sort
         places = places[stored.T @ weights > ranks[0]]
     for some, X in _chunks(sample, columns[places]):
         low, high = (

@@ -72,9 +72,7 @@ def odds_table(
     header = _Cells("Estimate", "Per", "Odds ratio", limits, "P(sign)", "P(effect)")
     columns = list(zip(header, *(cells for _, cells, _ in lines), strict=True))
     used = [i for i, column in enumerate(columns) if set(column[1:]) - {"", NONE}]
-    if (
-        effect is not None
-    ):  # it says more than P(sign), which would count zero as a sign
+    if effect is not None:  # P(sign) would count zero as a sign
         used = [i for i in used if header[i] != "P(sign)"]
     return Table(
         ["Term", *(header[i] for i in used)],
