@@ -348,7 +348,8 @@ def _groups(
     if isinstance(labels, pd.Series) and labels.index.inferred_type == "string":
         labels = labels.to_dict()
     if isinstance(labels, Mapping):
-        if unknown := [name for name in labels if name not in _names(names, width)]:
+        known = set(_names(names, width))
+        if unknown := [name for name in labels if name not in known]:
             raise BlogitError(f"groups= names {shown(unknown)}, which X does not have.")
         labels = [labels.get(name, name) for name in _names(names, width)]
     flat = np.iterable(labels) and not isinstance(labels, str | set)

@@ -173,10 +173,15 @@ def _as_typed(single: Floats) -> Floats:
     return typed
 
 
+def _unwrapped(values: Any) -> Any:
+    """The NumPy array inside pandas' wrapper, which pandas 2 warns of factorizing."""
+    wrapped = type(values) is pd.arrays.NumpyExtensionArray
+    return values.to_numpy() if wrapped else values
+
+
 def _factorize(values: Any) -> tuple[Indices, list[Any]]:
     if len(values) > 50 or values.dtype.kind in "mM":
-        wrapped = type(values) is pd.arrays.NumpyExtensionArray  # pandas 2 warns of it
-        codes, found = pd.factorize(values.to_numpy() if wrapped else values)
+        codes, found = pd.factorize(_unwrapped(values))
         return codes, list(found) if values.dtype.kind in "mM" else found.tolist()
     places: dict[Any, int] = {}  # for a few rows, pandas' set-up costs more than this
     codes = [
@@ -321,8 +326,7 @@ class Table:
         values = self.array(tidy(source)) if named else self.beside("groups", source)
         if values.dtype.kind != "O":
             return np.asarray(values)
-        wrapped = type(values) is pd.arrays.NumpyExtensionArray  # pandas 2 warns of it
-        codes, found = pd.factorize(values.to_numpy() if wrapped else values)
+        codes, found = pd.factorize(_unwrapped(values))
         cells = [
             tidy(cell) or None if isinstance(cell, str) else cell for cell in found
         ]
