@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from . import design, storage
 from .design import Training
 from .diagnostics import Separated
 from .errors import BlogitError, NotFinite, warn
 from .estimators import Settings, fit
+from .imputation import Stack, check_imputations, imputations_for, impute, stack_of
 from .model import Model
 from .reporting.notes import separation_causes
 from .results import BlogitResults
@@ -26,6 +29,8 @@ def blogit(
     weights: Any = None,
     event: Any = None,
     missing: str = "drop",
+    imputations: int | None = None,
+    seed: int = 0,
     lam: float | None = None,
     sigma: float | None = None,
     standardize: bool = True,
@@ -40,8 +45,9 @@ def blogit(
     ----------
     formula : str
         An R-style formula, such as ``"y ~ age + sex + ns(chol, 3)"`` or ``"y ~ ."``.
-    data : data frame
-        From pandas, polars, pyarrow or Dask. It is never changed.
+    data : data frame, or a list of them
+        From pandas, polars, pyarrow or Dask. It is never changed. A list holds the
+        completed copies of one data set, as from mice, which are pooled.
     method : {"smooth", "orthant", "blogreg", "adaptive"}
         The estimator. ``"adaptive"`` gives the shortest model; ``"orthant"`` and
         ``"blogreg"`` are the published algorithms to the letter.
@@ -52,8 +58,12 @@ def blogit(
     event : optional
         The value of the outcome that counts as 1, where that is not obvious.
     missing : {"drop", "raise", "impute"}
-        What to do with incomplete rows. ``"impute"`` fills predictors with training
-        medians and modes, and never fills the outcome.
+        What to do with incomplete rows. ``"impute"`` is multiple imputation of the
+        predictors. Rows that lack the outcome are dropped.
+    imputations : int, optional
+        How many to make. By default the percentage of incomplete rows, from 10 to 50.
+    seed : int
+        The same seed gives the same imputations.
     lam : float, optional
         Fixes λ, on the summed log-likelihood, instead of integrating it out.
     sigma : float, optional
@@ -84,10 +94,18 @@ def blogit(
         "force": force,
         "context": ChainMap(dict(caller.f_locals), caller.f_globals),
     }
+    completed = design.is_completed(data)
+    check_imputations(imputations, seed, missing == "impute" and not completed)
     if hasattr(type(data), "to_delayed"):
         data = design.with_numbers(data)
         return _fit(design.build_partitioned(formula, data, **options), asked)
-    return _fit(design.build(formula, data, **options), asked)
+    if completed:
+        training, cells = design.build_completed(formula, data, **options)
+        return _fit(training, asked, stack_of(training, cells))
+    training = design.build(formula, data, **options)
+    if missing == "impute":
+        return _imputed_fit(training, asked, imputations, seed)
+    return _fit(training, asked)
 
 
 def fit_matrix(
@@ -101,6 +119,8 @@ def fit_matrix(
     groups: Any = None,
     event: Any = None,
     missing: str = "drop",
+    imputations: int | None = None,
+    seed: int = 0,
     lam: float | None = None,
     sigma: float | None = None,
     standardize: bool = True,
@@ -146,7 +166,10 @@ def fit_matrix(
         "missing": missing,
         "force": tuple(force) if isinstance(force, Iterator) else force,
     }
+    check_imputations(imputations, seed, missing == "impute")
     training = design.from_arrays(X, y, **options)
+    if missing == "impute":
+        return _imputed_fit(training, asked, imputations, seed)
     try:
         return _fit(training, asked)
     except NotFinite:  # the fit's first pass finds these, and saves a search for them
@@ -180,18 +203,41 @@ def load(
     return BlogitResults(storage.read(path, functions))
 
 
-def _fit(training: Training, settings: Settings) -> BlogitResults:
+def _settings(training: Training, asked: Settings) -> Settings:
     design = training.design
-    if (shapes := training.shapes) or training.forced or design.formula:
-        settings = replace(
-            settings,
-            intercept=design.intercept,
-            forced=training.forced,
-            factors=tuple(term.columns for term in design.factors),
-            shapes=shapes,
-        )
+    if not ((shapes := training.shapes) or training.forced or design.formula):
+        return asked
+    return replace(
+        asked,
+        intercept=design.intercept,
+        forced=training.forced,
+        factors=tuple(term.columns for term in design.factors),
+        shapes=shapes,
+    )
+
+
+def _imputed_fit(
+    training: Training, asked: Settings, imputations: int | None, seed: int
+) -> BlogitResults:
+    count, random = (
+        imputations or imputations_for(training),
+        np.random.default_rng(seed),
+    )
+    stack = impute(training, _settings(training, asked), int(count), random)
+    attrition = replace(training.attrition, seed=int(seed))
+    return _fit(replace(training, attrition=attrition), asked, stack)
+
+
+def _fit(
+    training: Training, asked: Settings, stack: Stack | None = None
+) -> BlogitResults:
+    design, settings = training.design, _settings(training, asked)
+    if stack is not None and training.attrition.imputed:
+        attrition = replace(training.attrition, imputations=stack.count)
+        first = replace(training.sample, X=stack.first())
+        training = replace(training, data=first, attrition=attrition)
     try:
-        solution = fit(training.data, settings)
+        solution = stack.fit(settings) if stack else fit(training.data, settings)
     except Separated as error:
         causes = separation_causes(design, error.separation)
         remedy = "Take it out of force=" if settings.lam != 0 else "Leave lam= out"
@@ -206,4 +252,6 @@ def _fit(training: Training, settings: Settings) -> BlogitResults:
             f"The fit did not converge in {solution.n_iter:,} steps: do not rely on "
             f"its coefficients. {advice}"
         )
-    return BlogitResults(Model(design, solution, training.attrition, training))
+    return BlogitResults(
+        Model(design, solution, training.attrition, training, stack=stack)
+    )

@@ -1,16 +1,17 @@
 """A fit and all that is derived from it, each part computed on first use."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .design import Attrition, Design, Training
 from .diagnostics import Collinearity, Separation, collinearity, separation
 from .errors import BlogitError
 from .estimators import Solution
-from .matrices import Data, Sample, likelihood_of
+from .imputation import Imputer, RiskModel, Stack, learn
+from .matrices import Data, Floats, Sample, likelihood_of
 from .posterior import Posterior, Unavailable, approximate
-from .validation import Validation, apparent
+from .validation import Validation, apparent, apparent_of
 
 
 @dataclass(eq=False, repr=False)
@@ -18,7 +19,8 @@ class Model:
     """The one object that tables, plots and the report read.
 
     `training` holds patients' rows, and is None once loaded from a file.
-    `validation` is the latest result of `validate()`.
+    `validation` is the latest result of `validate()`. If the fit imputed, it was to the
+    `stack`, and the training's X is the first imputation.
     """
 
     design: Design
@@ -26,12 +28,37 @@ class Model:
     attrition: Attrition
     training: Training | None = None
     validation: Validation | None = None
+    stack: Stack | None = None
+
+    @cached_property
+    def imputer(self) -> Imputer | None:
+        """What fills a new patient's gaps, if the fit was asked to impute."""
+        if self.stack is None:
+            return None
+        self._data()
+        return learn(self.stack, self.solution)
+
+    @property
+    def risk_model(self) -> RiskModel:
+        return RiskModel(self.design, self.solution.coef, self.imputer)
+
+    @cached_property
+    def link(self) -> Floats:
+        """The log odds of the training rows. Gaps are filled without the outcome."""
+        return self.link_at(self.solution.coef)
+
+    def link_at(self, coef: Floats) -> Floats:
+        """The same under other coefficients."""
+        training = self.require_rows("This")
+        if not self.attrition.imputed:
+            return training.sample.link(coef)
+        return replace(self.risk_model, coef=coef).own_link(training.predictors)
 
     @cached_property
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
         try:
-            return approximate(self._data(), self.solution)
+            return approximate(self._data(), self.solution, self.stack)
         except Unavailable as reason:
             return str(reason)
 
@@ -40,7 +67,11 @@ class Model:
         """Which effects the data cannot bound."""
         solution = self.solution
         terms = solution.settings.factors, solution.settings.shapes
-        return separation(self._data(), solution.fitted, *terms)
+        sets = [self._data()] if self.stack is None else self.stack.sets()
+        for data in sets:  # where one imputation leaves no bound, the data set none
+            if (found := separation(data, solution.fitted, *terms)).found:
+                break
+        return found
 
     @cached_property
     def collinearity(self) -> Collinearity:
@@ -50,6 +81,8 @@ class Model:
     @cached_property
     def apparent(self) -> tuple[float, float]:
         """The AUC and the Brier score on the rows that were fitted."""
+        if self.attrition.imputed:
+            return apparent_of(self.require_rows("This").sample, self.link)
         return apparent(self._data(), self.solution)
 
     def require_posterior(self) -> Posterior:
@@ -70,15 +103,16 @@ class Model:
                 f"{call} needs the training rows in memory, and these are partitioned. "
                 "Fit the model on a pandas frame, such as a random sample of the rows."
             )
-        self._check_unchanged(self.training.data)
+        self._data()
         return self.training
 
     def _data(self) -> Data:
         assert self.training is not None, (
             "a saved model comes with these parts computed"
         )
-        self._check_unchanged(self.training.data)
-        return self.training.data
+        data = self.training.data if self.stack is None else self.stack.sample
+        self._check_unchanged(data)
+        return data
 
     def _check_unchanged(self, data: Data) -> None:
         """`fit_matrix` does not copy X, which its caller may since have written to."""

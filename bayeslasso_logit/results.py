@@ -276,7 +276,8 @@ class BlogitResults:
         Returns
         -------
         Series or DataFrame
-            Missing for a row that lacks a needed value, or that the fit dropped.
+            Missing for a row that the fit dropped, or that lacks a needed value. If the
+            fit imputed, such a row's risk is averaged over what the value may be.
 
         Examples
         --------
@@ -378,6 +379,7 @@ class BlogitResults:
         self._model.validation = validate(
             training,
             self._model.solution,
+            self._model.link,
             method=method,
             n=n,
             seed=seed,
@@ -406,7 +408,7 @@ class BlogitResults:
         """
         from .validation import evaluate
 
-        return evaluate(self._model.design, self._model.solution, new, by)
+        return evaluate(self._model.risk_model, new, by)
 
     def plot(self, kind: str, ax: Any = None, **options: Any) -> Any:
         """Draw a figure with matplotlib, and return its Axes.
@@ -415,12 +417,13 @@ class BlogitResults:
         ----------
         kind : str
             "forest", "path", "prior", "roc", "calibration", "decision", "stability",
-            "effect" or "nomogram".
+            "effect", "nomogram" or "imputation".
         ax : Axes, optional
             Where to draw. A new figure by default.
         **options
             `labels` for any kind; `all`, `level`, `top` for "forest"; `term`, `by`,
-            `level` for "effect"; `new` for "roc", "calibration" and "decision".
+            `level` for "effect"; `new` for "roc", "calibration" and "decision";
+            `top` for "imputation".
 
         Examples
         --------

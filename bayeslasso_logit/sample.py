@@ -13,6 +13,7 @@ from .dask_reduce import one_pass
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+FEWEST_PATIENTS = 5  # that a number in a file may rest on
 
 
 class Data(Protocol):

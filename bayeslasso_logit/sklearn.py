@@ -10,7 +10,7 @@ from scipy.special import log_expit
 
 from . import storage
 from .api import fit_matrix
-from .errors import BlogitError, listing
+from .errors import BlogitError, check_choice, listing
 from .matrices import Floats, risk_of
 from .results import BlogitResults
 from .runtime import require
@@ -35,6 +35,10 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         Names, or positions from 0, of features that stay in, unpenalised.
     groups : list, optional
         A label for each feature. Features with one label are selected together.
+    missing : {"raise", "impute"}
+        Whether NaN in X is an error, or is handled by multiple imputation.
+    imputations, seed
+        As for `bayeslasso_logit.blogit`.
 
     Attributes
     ----------
@@ -71,6 +75,9 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         method: str = "smooth",
         force: Iterable[str | int] = (),
         groups: Any = None,
+        missing: str = "raise",
+        imputations: int | None = None,
+        seed: int = 0,
         lam: float | None = None,
         sigma: float | None = None,
         standardize: bool = True,
@@ -80,6 +87,9 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         self.method = method
         self.force = force
         self.groups = groups
+        self.missing = missing
+        self.imputations = imputations
+        self.seed = seed
         self.lam = lam
         self.sigma = sigma
         self.standardize = standardize
@@ -88,9 +98,8 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit dense or sparse X. Weights are frequencies: 2 means the row twice."""
-        matrix, labels = validate_data(
-            self, X, y, accept_sparse=["csr", "csc"], dtype=np.float64
-        )
+        check_choice("missing", self.missing, ("raise", "impute"))
+        matrix, labels = validate_data(self, X, y, dtype=np.float64, **self._accepted)
         classes = _two_classes(labels)
         if hasattr(self, "feature_names_in_"):
             if isinstance(matrix, np.ndarray):
@@ -103,6 +112,9 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
             method=self.method,
             force=self.force,
             groups=self.groups,
+            missing=self.missing,
+            imputations=self.imputations,
+            seed=self.seed,
             weights=None if sample_weight is None else _weights(sample_weight),
             lam=self.lam,
             sigma=self.sigma,
@@ -122,9 +134,16 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """The log odds of `classes_[1]`."""
         check_is_fitted(self, "coef_")
-        X = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
+        X = validate_data(self, X, reset=False, **self._accepted)
         link: Floats = X @ self.coef_[0] + self.intercept_[0]
+        if (rows := np.flatnonzero(np.isnan(link))).size:
+            link[rows] = self.results_.predict(X[rows], kind="link")
         return link
+
+    @property
+    def _accepted(self) -> dict[str, Any]:
+        finite = "allow-nan" if self.missing == "impute" else True
+        return {"accept_sparse": ["csr", "csc"], "ensure_all_finite": finite}
 
     def predict(self, X: Any) -> Any:
         """The likelier class."""
@@ -143,6 +162,7 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

@@ -27,7 +27,7 @@ print(masses.isna().sum().to_string())
 # We make these choices before looking at any result, since validation cannot correct
 # for those made after.
 #
-# - Dropping incomplete rows would lose 130 masses, so we impute medians and modes.
+# - Dropping incomplete rows would lose 130 masses, so we use multiple imputation.
 # - Risk need not be linear in age, so age is a natural spline.
 # - Age confounds the other predictors, so it is forced in and not shrunk.
 # - A round mass is the usual benign finding, so it is the reference. The prior shrinks

@@ -25,7 +25,7 @@ class Coefficients:
     high: Floats
     sd: Floats
     prob_positive: Floats
-    prob_effect: Floats  # also NaN where the posterior has no zeros
+    prob_effect: Floats  # also NaN for a version 1 file
 
 
 def visible(model: Model) -> slice:
@@ -117,9 +117,11 @@ def conf_int(model: Model, alpha: float) -> pd.DataFrame:
 
 def draws(model: Model, number: int, seed: int) -> pd.DataFrame:
     """Draws of every coefficient, by chain and draw."""
-    sample = model.require_rows("posterior()").sample
+    sample, stack = model.require_rows("posterior()").sample, model.stack
     shown = visible(model)
-    values = sampled(sample, model.solution, number, seed)[:, :, shown]
+    values = sampled(
+        stack.sample if stack else sample, model.solution, number, seed, stack
+    )[:, :, shown]
     chains, length, size = values.shape
     index = pd.MultiIndex.from_product(
         [range(chains), range(length)], names=["chain", "draw"]

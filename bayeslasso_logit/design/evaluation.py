@@ -110,13 +110,15 @@ class Scope:
     """Rows of normalised columns, on which factors are evaluated.
 
     `unfilled` has columns as they were before imputation, for the calls that see gaps.
-    `probe` has the user's functions tested for learning from their input.
+    `probe` has the user's functions tested for learning from their input. Rows that a
+    factor cannot take are an error, or are marked in `undefined` if there is one.
     """
 
     values: Mapping[str, Column]
     functions: Functions
     unfilled: Mapping[str, Column] = field(default_factory=dict)
     probe: bool = True
+    undefined: Mask | None = None
     _known: dict[Expression, Value] = field(default_factory=dict)
 
     def value(self, source: Source, name: str = "") -> Value:
@@ -194,7 +196,9 @@ class Scope:
                 bad &= ~gaps(self.values[variable])
         if isinstance(value, np.ndarray | pd.DataFrame):
             bad = bad | _in_row(np.isinf(np.asarray(value)))
-        if bad.any():
+        if self.undefined is not None:
+            self.undefined[bad] = True
+        elif bad.any():
             raise self._undefined(source, name, bad)
         return value
 

@@ -72,6 +72,13 @@ def as_labels(column: Column) -> Labels:
     return Labels(codes, tuple(map(whole, values.tolist())))
 
 
+def as_floats(column: Column) -> Floats:
+    """Numbers as they are, and labels as their places among the levels."""
+    if isinstance(column, Labels):
+        return np.where(column.codes < 0, np.nan, column.codes)
+    return column
+
+
 def whole(number: float) -> int | float:
     """2.0 as 2, so that a level's name does not depend on its dtype."""
     return int(number) if number.is_integer() else number

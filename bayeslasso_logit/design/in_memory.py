@@ -14,12 +14,11 @@ from ..sample import Sample
 from .evaluation import Scope
 from .expressions import Source, variables_of
 from .frames import Labels, Table, gaps, read
-from .materializer import assemble
-from .missing import POLICIES, Cases, Selector, typical
+from .missing import POLICIES, Cases, Selector, check_observed
 from .outcome import check_present, frequencies
 from .plan import Plan, make_plan
-from .records import Floats, Level, Training
-from .replay import FormulaDesign
+from .records import Floats, Mask, Training
+from .replay import FormulaDesign, FormulaPredictors
 from .spread import Spread, spread_of
 from .variables import Survey, Variable, survey
 
@@ -33,7 +32,7 @@ def build(
     missing: str = "drop",
     force: Any = (),
     context: Mapping[str, Any] | None = None,
-) -> Training:
+) -> "FormulaTraining":
     """Learn a design from a frame, and make the arrays of the fit.
 
     `context` holds the caller's names, of which a formula may use functions and
@@ -63,37 +62,48 @@ def build(
     if len(plan.roles) < len(columns):
         columns = {name: columns[name] for name in plan.roles}
     cases = selector.select(columns, table.n, given)
-    if missing == "impute" and cases.n:
-        fills = _fills(cases, plan.fillable(selector.variables), exact)
-        selector = replace(selector, fills=fills)
 
-    def learner(fills: Mapping[str, Level]) -> _Rows:
-        scope = cases.scope(selector.functions, fills)
+    def learner() -> _Rows:
+        scope = cases.scope(selector.functions)
         return _Rows(scope, cases.weights, selector.variables, notes)
 
     if cases.n and plan.gap_parts:
-        plan, selector = plan.with_parts(learner({}), selector)
+        plan, selector = plan.with_parts(learner(), selector)
         cases = selector.narrowed(cases)
     cases.exclusions.check(missing)
-    design = plan.design(rows := learner(selector.fills), selector, event)
-    imputed = _imputed(plan, selector, cases) if selector.fills else {}
-    attrition = cases.exclusions.attrition(
-        cases.weights is not None, imputed, design.fills
-    )
-    forced, arrays = plan.forced(force, design), design.arrays(cases, rows.scope)
+    imputed = _imputed(plan, selector, cases)
+    design = plan.design(rows := learner(), selector, event)
+    attrition = cases.exclusions.attrition(cases.weights is not None)
+    if imputed:
+        lacking = np.any([*imputed.values()], axis=0)
+        sizes = {name: cases.count(mask) for name, mask in imputed.items()}
+        attrition = replace(attrition, imputed=sizes, incomplete=cases.count(lacking))
+        predictors = FormulaPredictors(design, cases.values, cases.n, cases.unfilled)
+        X = predictors.matrix(range(1, design.size), None, {}).X
+        y, offset = design.events(cases, rows.scope), design.offset_in(rows.scope)
+        sample = Sample(X, y, cases.weights, offset)
+    else:
+        sample = Sample(*design.arrays(cases, rows.scope))
+    forced = plan.forced(force, design)
     return FormulaTraining(
-        design, Sample(*arrays), forced, attrition, cases.rows, table, cases, exact
+        design, sample, forced, attrition, cases.rows, table, cases, selector, given
     )
 
 
 @dataclass(frozen=True, eq=False)
 class FormulaTraining(Training):
-    """`cases` are the variables before imputation; `categories` are filled by mode."""
+    """`cases` are the variables before imputation, as `selector` chose them."""
 
     design: FormulaDesign
     table: Table
     cases: Cases
-    categories: set[str]
+    selector: Selector
+    given: Floats | None  # weights that came as an array
+
+    @cached_property
+    def predictors(self) -> FormulaPredictors:
+        cases = self.cases
+        return FormulaPredictors(self.design, cases.values, cases.n, cases.unfilled)
 
     @property
     def index(self) -> pd.Index:
@@ -107,23 +117,12 @@ class FormulaTraining(Training):
             ).remove_unused_categories()
             if isinstance(column, Labels)
             else column
-            for name, column in self.cases.scope({}, self.design.fills).values.items()
+            for name, column in self.cases.values.items()
         }
         return pd.DataFrame(columns, index=self.index[self.rows])
 
     def column(self, source: Any) -> NDArray[Any]:
         return self.table.grouping(source)[self.rows]
-
-    def refill(self, weights: Floats) -> Any:
-        cases = self.cases
-        if not self.attrition.imputed:
-            return self.sample.X
-        fills = dict(self.design.fills)
-        for name in self.attrition.imputed:
-            fill = typical(cases.values[name], weights, name in self.categories)
-            fills[name] = fills[name] if fill is None else fill
-        scope = cases.scope(self.design.functions, fills, probe=False)
-        return assemble(self.design.blocks, scope, cases.n)
 
 
 @dataclass(slots=True)
@@ -142,25 +141,15 @@ class _Rows:
         return self.scope.survey(source, name, force, self.weights)
 
 
-def _imputed(plan: Plan, selector: Selector, cases: Cases) -> dict[str, int]:
-    """The gaps of each variable that were filled, and not handled by the formula."""
-    scope, counts = cases.scope(selector.functions, {}), {}
-    for name in filter(selector.fills.__contains__, cases.unfilled):
+def _imputed(plan: Plan, selector: Selector, cases: Cases) -> dict[str, Mask]:
+    """The gaps of each variable that the formula cannot take as they are."""
+    scope, found = cases.scope(selector.functions), {}
+    for name in filter(selector.imputable.__contains__, cases.unfilled):
         needed = np.full(cases.n, name in plan.deciders)
         for part, factor in selector.parts.items():
             needed |= name in variables_of(part) and scope.gaps(part, factor)
-        counts[name] = cases.count(gaps(cases.values[name]) & needed)
-    return {name: count for name, count in counts.items() if count}
-
-
-def _fills(cases: Cases, names: list[str], categories: set[str]) -> dict[str, Level]:
-    fills = {}
-    for name in names:
-        fill = typical(cases.values[name], cases.weights, name in categories)
-        if fill is None:
-            raise BlogitError(
-                f"{name!r} has no value to impute from in the rows whose outcome is "
-                "known. Take it out of the formula."
-            )
-        fills[name] = fill
-    return fills
+        lacking = gaps(cases.values[name])
+        if (needed := needed & lacking).any():
+            check_observed(name, np.flatnonzero(lacking), cases.n, cases.weights)
+            found[name] = needed
+    return found

@@ -1,5 +1,6 @@
 """Reading a plain matrix, and finding and filling its missing values."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,8 +11,8 @@ from scipy import sparse
 from ..errors import BlogitError
 from .frames import Table
 from .limits import MAX_VALUES, check_size
-from .missing import check_finite, typical
-from .records import Floats, Level, Mask
+from .missing import check_finite
+from .records import Floats, Indices
 from .variables import as_numbers
 
 
@@ -76,7 +77,7 @@ def dense_column(X: Any, j: int) -> Floats:
     return np.ravel(X[:, [j]].toarray()) if sparse.issparse(X) else X[:, j]
 
 
-def gaps_in(X: Any, names: Any) -> dict[int, Mask]:
+def gaps_in(X: Any, names: Any) -> dict[int, Indices]:
     """The missing rows of each column that has any. Infinities are refused."""
     with np.errstate(all="ignore"):
         values = X.data if sparse.issparse(X) else X.ravel("K")
@@ -90,33 +91,24 @@ def gaps_in(X: Any, names: Any) -> dict[int, Mask]:
     holes = {}
     for j in np.flatnonzero(~np.isfinite(squares)).tolist():
         check_finite(names[j], column := dense_column(X, j))
-        holes[j] = np.isnan(column)
+        holes[j] = np.flatnonzero(np.isnan(column))
     return holes
 
 
-def medians_of(X: Any, weights: Floats | None, columns: Any) -> dict[int, Level]:
-    """The fill of each of these columns that has an observed value."""
+def with_entries(X: Any, entries: list[tuple[Indices, int, Any]], copy: bool) -> Any:
+    """X with other values in some cells. Unless `copy`, X itself may change."""
     if not sparse.issparse(X):
-        found = {j: typical(X[:, j], weights, False) for j in columns}
-    else:  # the zeros of a column are one value with their joint weight
-        X, found = X.tocsc(), {}
-        weights = np.ones(X.shape[0]) if weights is None else weights
-        total = weights.sum()
-        for j in columns:
-            stored = slice(X.indptr[j], X.indptr[j + 1])
-            own = weights[X.indices[stored]]
-            rest = round(total - own.sum(), 9)
-            found[j] = typical(np.r_[X.data[stored], 0], np.r_[own, rest], False)
-    return {j: fill for j, fill in found.items() if fill is not None}
-
-
-def filled_in(X: Any, fills: list[Level]) -> Any:
-    values = np.array(fills, dtype=np.float64)
-    if not sparse.issparse(X):
-        return np.where(np.isnan(X), values, X)
+        X = X.copy() if copy else X
+        for rows, column, values in entries:
+            X[rows, column] = values
+        return X
+    if not entries:
+        return X
+    some, columns, values = zip(*entries, strict=True)
+    places = np.concatenate(some), np.repeat(columns, list(map(len, some)))
     X = X.tocsr(copy=True)
-    holes = np.isnan(X.data)
-    X.data[holes] = values[X.indices[holes]]
+    with warnings.catch_warnings(action="ignore"):  # that the structure may change
+        X[places] = np.concatenate(values)
     return X
 
 

@@ -1,11 +1,13 @@
-"""Which rows a fit uses: what is missing, what is dropped and what is filled."""
+"""Which rows a fit uses: what is missing, and what is dropped."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..errors import BlogitError, listing, warn
+from ..sample import FEWEST_PATIENTS
 from .evaluation import Scope
 from .expressions import (
     Source,
@@ -15,10 +17,9 @@ from .expressions import (
     tree_of,
     variables_of,
 )
-from .frames import Column, Labels, as_labels, gaps, quoted, whole
+from .frames import Column, Labels, Table, as_floats, as_labels, gaps, quoted
 from .outcome import check_total, frequencies
-from .records import Attrition, Floats, Functions, Indices, Level, Mask
-from .spread import spread_of
+from .records import Attrition, Floats, Functions, Indices, Mask
 from .variables import NUMERIC, Variable, shown
 
 POLICIES = ("drop", "raise", "impute")
@@ -54,26 +55,33 @@ def check_finite(name: str, values: Floats) -> None:
         )
 
 
-def typical(column: Column, weights: Floats | None, category: bool) -> Level | None:
-    """The median, or the mode of categories and of 0/1; None if all is missing."""
-    seen = ~gaps(column) if weights is None else ~gaps(column) & (weights > 0)
-    if not seen.any():
-        return None
-    column, weights = column[seen], None if weights is None else weights[seen]
-    if not (category or isinstance(column, Labels)):
-        median = float(spread_of(column, weights).quantile(np.array(0.5)))
-        if median != 0.5 or not np.isin(column, (0, 1)).all():
-            return whole(median)
-    counts = as_labels(column).counts(weights)
-    return max(counts, key=counts.__getitem__)
+def check_observed(name: str, lacking: Indices, n: int, weights: Floats | None) -> None:
+    """Refuse to impute a variable from too few patients."""
+    seen = (
+        n - len(lacking) if weights is None else weights.sum() - weights[lacking].sum()
+    )
+    if seen < FEWEST_PATIENTS - 0.5:
+        raise BlogitError(
+            f"{name!r} is known for {seen:.3g} of the patients whose outcome is known, "
+            f"and imputing needs {FEWEST_PATIENTS}. Take it out of the model."
+        )
 
 
-def filled(column: Column, fill: Level) -> Column:
-    """A copy of a column with its gaps set to `fill`."""
-    if isinstance(column, Labels):
-        place = column.levels.index(fill)
-        return replace(column, codes=np.where(gaps(column), place, column.codes))
-    return np.where(gaps(column), float(fill), column)
+def optional(table: Table, name: str, variable: Variable, computed: bool) -> Floats:
+    """A column that only helps to impute others. What cannot be read of it is a gap."""
+    if name not in table.keys:
+        return np.full(table.n, np.nan)
+    exact, computed_names = [name] * bool(variable.levels), [name] * computed
+    column = table.read([name], exact, computed_names)[name]
+    if isinstance(column, np.ndarray) and not variable.levels:
+        return np.where(np.abs(column) < 1e150, column, np.nan)
+    labels = as_labels(column)
+    found = np.full(len(labels.levels), np.nan)
+    for place, level in enumerate(labels.levels):
+        one = Labels(np.zeros(1, np.intp), (level,), blanks=labels.blanks)
+        with suppress(BlogitError):
+            found[place] = as_floats(variable.conform(name, one))[0]
+    return labels.spread(found, np.nan)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,12 +110,9 @@ class Exclusions:
             None if self.weight is None else self.weight + (other.weight or 0),
         )
 
-    def attrition(
-        self, weighted: bool, imputed: dict[str, int], fills: Mapping[str, Level]
-    ) -> Attrition:
-        used = {name: fills[name] for name in imputed}
-        lost = self.dropped, self.missing
-        return Attrition(self.given, *lost, imputed, used, self.weightless, weighted)
+    def attrition(self, weighted: bool) -> Attrition:
+        lost = self.given, self.dropped, self.missing
+        return Attrition(*lost, weightless=self.weightless, weighted=weighted)
 
     def check(self, policy: str) -> None:
         """Refuse or warn, as the policy asks."""
@@ -119,7 +124,7 @@ class Exclusions:
         remedy = "Complete the data"
         if worst and policy != "impute":
             remedy = (
-                'Fill the predictors with missing="impute", or leave out the worst, as '
+                'Keep them with missing="impute", or leave out the worst, as '
                 f"with `. - {quoted(worst[0])}`"
             )
         if self.dropped and policy == "raise":
@@ -174,13 +179,8 @@ class Cases:
     unfilled: tuple[str, ...]
     exclusions: Exclusions
 
-    def scope(
-        self, functions: Functions, fills: Mapping[str, Level], probe: bool = True
-    ) -> Scope:
-        """The rows, with their gaps filled where there is a fill."""
-        unfilled = {v: self.values[v] for v in self.unfilled if v in fills}
-        values = self.values | {v: filled(c, fills[v]) for v, c in unfilled.items()}
-        return Scope(values, functions, unfilled, probe)
+    def scope(self, functions: Functions, probe: bool = True) -> Scope:
+        return Scope(self.values, functions, {}, probe)
 
     def count(self, mask: Mask) -> int:
         """In rows of the input: `cbind` may have made two cases of one."""
@@ -203,7 +203,8 @@ class Selector:
     """The rules that take normalised columns to cases.
 
     A row may lack the `optional` variables. It must have a value for each of the
-    `parts`, which are the calls that see gaps, named by their factors.
+    `parts`, which are the calls that see gaps, named by their factors, unless the
+    variables that it lacks there are `imputable`.
     """
 
     variables: Mapping[str, Variable]
@@ -212,7 +213,7 @@ class Selector:
     optional: Collection[str]
     functions: Functions
     parts: Mapping[Source, str] = field(default_factory=dict)
-    fills: Mapping[str, Level] = field(default_factory=dict)
+    imputable: Collection[str] = ()
 
     def select(
         self, columns: Mapping[str, Column], n: int, weights: Floats | None = None
@@ -238,9 +239,14 @@ class Selector:
         """Less the rows in which a part is missing, counted under what they lack."""
         if not (parts := parts or self.parts) or not cases.n:
             return cases
-        scope, lacking = cases.scope(self.functions, self.fills), dict[str, Mask]()
+        scope, lacking = cases.scope(self.functions), dict[str, Mask]()
         for part, name in parts.items():
-            own = missing = scope.gaps(part, name)
+            missing, absences = scope.gaps(part, name), np.zeros((2, cases.n), bool)
+            for variable in variables_of(part):
+                absences[int(variable in self.imputable)] |= gaps(
+                    scope.values[variable]
+                )
+            own = missing = missing & (absences[0] | ~absences[1])
             for variable in variables_of(part) if missing.any() else ():
                 absent = missing & gaps(scope.values[variable])
                 lacking[variable], own = (
@@ -266,7 +272,7 @@ class Selector:
         if len(sides) != 2 or not all(map(variables_of, sides)):
             raise BlogitError("The outcome must be cbind(events, non_events).")
         cases = self.narrowed(cases, dict.fromkeys(sides, "cbind()"))
-        scope = cases.scope(self.functions, {})
+        scope = cases.scope(self.functions)
         counts = np.column_stack(
             [
                 frequencies("cbind()", scope.numbers(side), integers=True)

@@ -48,8 +48,8 @@ def build_partitioned(
     check_choice("missing", missing, POLICIES)
     if missing == "impute":
         raise BlogitError(
-            'missing="impute" needs medians, and a Dask frame gives only sums. Fill '
-            'the frame first with fillna, or use missing="drop".'
+            'missing="impute" needs the rows in memory, and a Dask frame gives only '
+            'sums. Fit data.compute(), or use missing="drop".'
         )
     if not (weights is None or isinstance(weights, str)):
         raise BlogitError("For a Dask frame, weights= must be the name of a column.")
@@ -94,7 +94,7 @@ def build_partitioned(
     design = plan.design(learner, selector, event)
     check_partitioned(design.starts[-1] - 1)
     weighted = weights is not None or is_cbind(design.left_side)
-    attrition = exclusions.attrition(weighted, {}, {})
+    attrition = exclusions.attrition(weighted)
     frame = data[[header.keys[name] for name in plan.roles]]
     rows = Partitioned(frame, partial(_encode, design, reader))
     forced = plan.forced(force, design)
@@ -108,7 +108,7 @@ def _encode(
     cases = reader.cases(partition)
     if not cases.n:
         return np.zeros((0, design.size - 1)), np.zeros(0), None, None
-    return design.arrays(cases, cases.scope(design.functions, {}, False))
+    return design.arrays(cases, cases.scope(design.functions, False))
 
 
 def _has_values(seen: Survey) -> bool:
@@ -175,9 +175,6 @@ class PartitionedTraining(Training):
         raise _no_rows()
 
     def column(self, source: Any) -> NDArray[Any]:
-        raise _no_rows()
-
-    def refill(self, weights: Floats) -> Any:
         raise _no_rows()
 
 
@@ -257,7 +254,7 @@ def _bounded(surveys: dict[str, Survey]) -> dict[str, Survey]:
 def _answer(reader: _Reader, questions: list[Question], partition: Any) -> list[Any]:
     cases = reader.cases(partition)
     assert reader.selector is not None
-    scope = cases.scope(reader.selector.functions, {})
+    scope = cases.scope(reader.selector.functions)
     return [
         ask(cases, scope, *args) if cases.n or ask is _exclusions else None
         for ask, *args in questions

@@ -34,7 +34,7 @@ from .limits import check_size
 from .missing import Selector, is_cbind
 from .outcome import Order, choose_event
 from .records import Level
-from .replay import FormulaDesign
+from .replay import FormulaDesign, fillable
 from .terms import Block, Factor
 from .translation import Names
 from .variables import NUMERIC, Role, Survey, occurring, settle, shown, survey
@@ -99,22 +99,12 @@ class Plan:
             roles = {v: role for v, role in self.roles.items() if v not in empty}
             plan = replace(self, formula=replace(formula, terms=terms), roles=roles)
         optional = {v for v in plan.computed if v not in plan.deciders}
+        filled = set[str]()
         if impute:
-            optional.update(plan.fillable(variables))
-        functions = self.names.functions
-        return plan, Selector(
-            variables, formula.response, self.weights, optional, functions
-        )
-
-    def fillable(self, variables: Mapping[str, Any]) -> list[str]:
-        """The predictors that imputation may fill."""
-        sources = self.formula.response, self.formula.offset, self.weights
-        fixed = {v for source in sources if source for v in variables_of(source)}
-        return [
-            v
-            for v in self.roles
-            if v not in fixed and not variables.get(v, NUMERIC).raw
-        ]
+            fixed = formula.response, formula.offset, self.weights
+            filled.update(fillable(plan.roles, fixed, variables))
+        rules = formula.response, self.weights, optional | filled, self.names.functions
+        return plan, Selector(variables, *rules, imputable=filled)
 
     @property
     def gap_parts(self) -> list[Source]:
@@ -187,7 +177,7 @@ class Plan:
         offset = self.learn_offset(learner)
         design = FormulaDesign(
             formula.text, name, event, non_event, formula.intercept,
-            tuple(dict.fromkeys(learner.notes)), selector.fills, selector.variables,
+            tuple(dict.fromkeys(learner.notes)), selector.variables,
             left_side, _coded(formula, factors), offset, self.weights,
             self.names.functions,
         )  # fmt: skip

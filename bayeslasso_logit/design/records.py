@@ -20,6 +20,9 @@ from ..term_shapes import TermShape
 Level: TypeAlias = str | int | float
 Numbers: TypeAlias = Sequence[int] | Indices
 Functions: TypeAlias = Mapping[str, Callable[..., Any]]
+# For each variable, some rows and the values to put there.
+Cells: TypeAlias = Mapping[str, tuple[Indices, Floats]]
+OFFSET = "offset()"  # its name among the variables
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +46,7 @@ class Rows(NamedTuple):
     X: Any
     offset: Floats | None
     complete: Mask
-    index: pd.Index
+    index: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +54,12 @@ class Attrition:
     """What became of the rows given.
 
     `missing` counts the rows dropped for want of each variable, and a row may count
-    under several. `imputed` counts the values of each that were set to `fills`.
-    `weightless` rows are not among the dropped: they count for no patient, by their
-    weight or by `cbind`. `weighted` says that either was used.
+    under several. `weightless` rows are not among the dropped: they count for no
+    patient, by their weight or by `cbind`. `weighted` says that either was used.
+
+    `imputed` counts the gaps of each variable in the `incomplete` rows, which were
+    filled `imputations` times: from `seed`, or by the user if that is None. A version 1
+    file has one imputation, with the medians and modes in `fills`.
     """
 
     given: int
@@ -63,13 +69,55 @@ class Attrition:
     fills: dict[str, Level] = field(default_factory=dict)
     weightless: int = 0
     weighted: bool = False
+    incomplete: int = 0
+    imputations: int = 0
+    seed: int | None = None
+
+
+class Predictors:
+    """The variables of `n` patients, as numbers. A label is its place among levels."""
+
+    n: int
+
+    @property
+    def gaps(self) -> dict[str, Indices]:
+        """The rows that lack each variable, for those that have any."""
+        raise NotImplementedError
+
+    def values(self, name: str) -> Floats:
+        """One variable, or the `OFFSET`. It is NaN where new data cannot give it."""
+        raise NotImplementedError
+
+    def typical(self, names: list[str], weights: Floats) -> Floats:
+        """The mean of each of these quantities."""
+        columns = map(self.values, names)
+        return np.array([mean_of(column[:, None], weights)[0] for column in columns])
+
+    def matrix(
+        self, columns: Numbers, rows: Indices | None, cells: Cells, strict: bool = True
+    ) -> Rows:
+        """Increasing columns of X for some `rows`, after `cells` are put in those.
+
+        A row that an expression cannot take is an error or, unless `strict`,
+        incomplete.
+        """
+        raise NotImplementedError
+
+
+def mean_of(X: Any, weights: Floats) -> Floats:
+    """The mean of each column where it is known; 0 if nowhere."""
+    if sparse.issparse(X):
+        X, unknown = X.copy(), X.copy()
+        X.data, unknown.data = np.nan_to_num(X.data), np.isnan(X.data) * 1.0
+    else:
+        X, unknown = np.nan_to_num(X), np.isnan(X)
+    return np.asarray(weights @ X / np.maximum(weights.sum() - weights @ unknown, 1e-9))
 
 
 class Design:
     """The frozen record of how data become a matrix. It holds no row of data.
 
-    `columns` names the intercept and then the columns of X. `fills` has the value
-    that stands in for each variable when it is missing, if the fit imputed.
+    `columns` names the intercept and then the columns of X.
     """
 
     formula: str | None
@@ -78,7 +126,6 @@ class Design:
     non_event: Level
     intercept: bool
     notes: tuple[str, ...]
-    fills: Mapping[str, Level]
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -106,6 +153,24 @@ class Design:
     @property
     def offset_expression(self) -> str | None:
         """The offset as arithmetic on the variables, if the model has one."""
+        raise NotImplementedError
+
+    @property
+    def imputable(self) -> dict[str, Indices]:
+        """The variables whose gaps may be filled, and the columns that each enters."""
+        raise NotImplementedError
+
+    @property
+    def nominal(self) -> set[str]:
+        """The variables whose values are categories."""
+        raise NotImplementedError
+
+    def level(self, name: str, value: float) -> Level:
+        """What a value of `Predictors` stands for."""
+        return int(value) if value.is_integer() else value
+
+    def predictors(self, new: Any, columns: list[int]) -> tuple[Predictors, pd.Index]:
+        """New data, which must hold the variables of these columns, and their index."""
         raise NotImplementedError
 
     def line(self, term: Term) -> Floats | None:
@@ -166,7 +231,8 @@ class Design:
 
     def _matrix(self, new: Any, columns: list[int]) -> Rows:
         """`matrix` for increasing columns, none of them the intercept."""
-        raise NotImplementedError
+        predictors, index = self.predictors(new, columns)
+        return Rows(*predictors.matrix(columns, None, {})[:3], index)
 
     def _expression(self, column: int) -> str:
         raise NotImplementedError
@@ -186,7 +252,8 @@ def zero_rows(X: Any, rows: Mask) -> Any:
 class Training:
     """The arrays of one fit and where they came from. It holds patients' rows.
 
-    `kept` is None when the rows of X are the rows given.
+    `kept` is None when the rows of X are the rows given. If the fit is to impute, X is
+    not yet right in the rows that have gaps among the `predictors`.
     """
 
     design: Design
@@ -212,19 +279,20 @@ class Training:
         return np.arange(self.attrition.given) if self.kept is None else self.kept
 
     @property
+    def predictors(self) -> Predictors:
+        """The variables for each row of X, with their gaps."""
+        raise NotImplementedError
+
+    @property
     def index(self) -> pd.Index:
         """The index of the whole input."""
         raise NotImplementedError
 
     @property
     def frame(self) -> pd.DataFrame:
-        """The variables as the fit read them, for each row of X."""
+        """The variables as the fit read them, gaps included, for each row of X."""
         raise NotImplementedError
 
     def column(self, source: Any) -> NDArray[Any]:
         """A column of the input, or an array as long as it, for each row of X."""
-        raise NotImplementedError
-
-    def refill(self, weights: Floats) -> Any:
-        """X with its imputation relearned under these frequencies of its rows."""
         raise NotImplementedError

@@ -1,36 +1,43 @@
 """The design of a formula: the record that the fit and every prediction replay."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from ..term_shapes import TermShape
 from . import terms
 from .arithmetic import Writer
 from .evaluation import Scope, deciders
 from .expressions import Source, variables_of
-from .frames import Column, Table
-from .materializer import assemble
-from .missing import Cases, Exclusions, Selector, conformed
+from .frames import Column, Labels, Table, as_floats, gaps
+from .materializer import SPARSE_WIDTH, assemble
+from .missing import Cases, Selector, conformed, optional
 from .outcome import indicator
 from .records import (
+    OFFSET,
+    Cells,
     Design,
     Floats,
     Functions,
     Indices,
     Level,
+    Numbers,
+    Predictors,
     Rows,
     Term,
     zero_rows,
 )
 from .shapes import formula_shapes
 from .terms import Block
-from .variables import Variable
+from .variables import NUMERIC, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +50,6 @@ class FormulaDesign(Design):
     non_event: Level
     intercept: bool
     notes: tuple[str, ...]
-    fills: Mapping[str, Level]
     variables: Mapping[str, Variable]
     left_side: Source
     blocks: tuple[Block, ...]
@@ -85,6 +91,25 @@ class FormulaDesign(Design):
             None if self.offset is None else Writer(self.variables).source(self.offset)
         )
 
+    @cached_property
+    def imputable(self) -> dict[str, Indices]:
+        found = defaultdict[str, list[int]](list)
+        for block, ends in zip(self.blocks, pairwise(self.starts), strict=True):
+            for name in terms.block_variables(block):
+                found[name].extend(range(*ends))
+        fixed = self.left_side, self.offset, self.weights
+        return {v: np.array(found[v]) for v in fillable(found, fixed, self.variables)}
+
+    @cached_property
+    def nominal(self) -> set[str]:
+        factors = {f.source for block in self.blocks for f in block if f.levels}
+        labelled = {name for name, v in self.variables.items() if v.levels}
+        return labelled | {source for source in factors if isinstance(source, str)}
+
+    def level(self, name: str, value: float) -> Level:
+        levels = self.variables.get(name, NUMERIC).levels
+        return levels[int(value)] if levels else super().level(name, value)
+
     def cell(self, values: Mapping[int, float]) -> str:
         words = []
         for block, start in zip(self.blocks, self.starts, strict=False):
@@ -112,7 +137,7 @@ class FormulaDesign(Design):
     def arrays(self, cases: Cases, scope: Scope) -> tuple[Any, Floats, Any, Any]:
         """X, y, weights and offset of cases, in which no term is missing."""
         X = assemble(self.blocks, scope, cases.n)
-        return X, self._outcome(cases, scope), cases.weights, self._offset(scope)
+        return X, self.events(cases, scope), cases.weights, self.offset_in(scope)
 
     def response(self, new: Any) -> tuple[Floats, Floats | None, Indices]:
         table, needs = Table(new), list(deciders(self.left_side))
@@ -130,20 +155,21 @@ class FormulaDesign(Design):
             parts,
         )
         cases = selector.select(self.read(table, sources), table.n)
-        y = self._outcome(cases, cases.scope(self.functions, {}))
+        y = self.events(cases, cases.scope(self.functions))
         return (
             y,
             cases.weights,
             np.arange(table.n) if cases.rows is None else cases.rows,
         )
 
-    def _outcome(self, cases: Cases, scope: Scope) -> Floats:
+    def events(self, cases: Cases, scope: Scope) -> Floats:
+        """The outcome as 0 and 1."""
         if cases.events is not None:
             return cases.events
         column = scope.column(self.left_side, self.outcome)
         return indicator(self.outcome, column, self.non_event, self.event)
 
-    def _offset(self, scope: Scope) -> Floats | None:
+    def offset_in(self, scope: Scope) -> Floats | None:
         if self.offset is None:
             return None
         return scope.numbers(self.offset).copy()  # never a view of the caller's frame
@@ -154,7 +180,14 @@ class FormulaDesign(Design):
             self.blocks[place], column - self.starts[place]
         )
 
-    def _matrix(self, new: Any, columns: list[int]) -> Rows:
+    def predictors(self, new: Any, columns: list[int]) -> tuple[Predictors, pd.Index]:
+        sources = self.needs(columns)[2]
+        table = Table(new, {v for source in sources for v in variables_of(source)})
+        values, lacking = conformed(self.read(table, sources), self.variables)
+        return FormulaPredictors(self, values, table.n, (*lacking,), table), table.index
+
+    def needs(self, columns: Numbers) -> tuple[list[Block], Any, dict[Source, str]]:
+        """The terms of increasing columns, their places in those, and what is read."""
         needed, keep, starts = [], [], self.starts
         place = before = width = 0
         for column in columns:
@@ -164,32 +197,89 @@ class FormulaDesign(Design):
                 before, width = width, width + starts[place] - starts[place - 1]
             keep.append(before + column - starts[place - 1])
         sources = {f.source: f.name for block in needed for f in block}
-        sources |= {} if self.offset is None else {self.offset: "offset()"}
-        table = Table(new, {v for source in sources for v in variables_of(source)})
-        values, lacking = conformed(self.read(table, sources), self.variables)
-        cases = Cases(
-            values, table.n, None, None, None, (*lacking,), Exclusions(0, 0, 0, 0, {})
+        sources |= {} if self.offset is None else {self.offset: OFFSET}
+        return needed, None if len(keep) == width else keep, sources
+
+
+def fillable(
+    names: Iterable[str],
+    fixed: Iterable[Source | None],
+    variables: Mapping[str, Variable],
+) -> list[str]:
+    """The variables that are not raw, and that no `fixed` source reads."""
+    read = {v for source in fixed if source for v in variables_of(source)}
+    return [v for v in names if v not in read and not variables.get(v, NUMERIC).raw]
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaPredictors(Predictors):
+    """`lacking` names the `columns` with gaps. Others come from `table`."""
+
+    design: FormulaDesign
+    columns: Mapping[str, Column]
+    n: int
+    lacking: tuple[str, ...]
+    table: Table | None = None
+
+    @cached_property
+    def gaps(self) -> dict[str, Indices]:
+        imputable = self.design.imputable
+        names = sorted(imputable.keys() & self.lacking, key=lambda v: imputable[v][0])
+        return {name: np.flatnonzero(gaps(self.columns[name])) for name in names}
+
+    def values(self, name: str) -> Floats:
+        design = self.design
+        if name == OFFSET and design.offset is not None:
+            return Scope(self.columns, design.functions, {}, False).numbers(
+                design.offset
+            )
+        if name in self.columns:
+            return as_floats(self.columns[name])
+        assert self.table is not None
+        variable = design.variables.get(name, NUMERIC)
+        return optional(self.table, name, variable, name in design.computed)
+
+    def matrix(
+        self, columns: Numbers, rows: Indices | None, cells: Cells, strict: bool = True
+    ) -> Rows:
+        design, n = self.design, self.n if rows is None else len(rows)
+        blocks, keep, sources = design.needs(columns)
+        values, unfilled = self.columns, {}
+        if rows is not None or cells:
+            names = {v for source in sources for v in variables_of(source)}
+            values = {v: values[v] if rows is None else values[v][rows] for v in names}
+            unfilled = {v: values[v] for v in cells if v in values}
+            values |= {v: _with(column, *cells[v]) for v, column in unfilled.items()}
+        undefined, probe = np.zeros(n, bool), not cells
+        scope = Scope(
+            values, design.functions, unfilled, probe, None if strict else undefined
         )
-        scope, complete = (
-            cases.scope(self.functions, self.fills),
-            np.ones(table.n, bool),
-        )
+        complete, lacking = np.ones(n, bool), set(self.lacking)
         for source, name in sources.items():
             for part in [source] if isinstance(source, str) else deciders(source):
                 if part in lacking or not isinstance(part, str):
                     complete &= ~scope.gaps(part, name)
+            if not strict:
+                scope.value(source, name)
+        complete &= ~undefined
         if not complete.any():
-            offset = None if self.offset is None else np.zeros(table.n)
-            return Rows(
-                np.zeros((table.n, len(columns))), offset, complete, table.index
-            )
-        partial = not complete.all()
-        if partial:  # a complete row stands in for the others, so that none moves
-            rows = np.where(complete, np.arange(table.n), complete.argmax())
-            scope = cases.taken(rows).scope(self.functions, self.fills)
-        X = assemble(needed, scope, table.n, None if len(keep) == width else keep)
-        offset = self._offset(scope)
+            shape = n, len(columns)
+            X = sparse.csr_matrix(shape) if shape[1] > SPARSE_WIDTH else np.zeros(shape)
+            return Rows(X, None if design.offset is None else np.zeros(n), complete)
+        if partial := not complete.all():
+            # A complete row stands in for the others, so that none moves.
+            some = np.where(complete, np.arange(n), complete.argmax())
+            taken = ({v: c[some] for v, c in d.items()} for d in (values, unfilled))
+            scope = Scope(next(taken), design.functions, next(taken), probe)
+        X, offset = assemble(blocks, scope, n, keep), design.offset_in(scope)
         if partial:
             X = zero_rows(X, ~complete)
             offset = None if offset is None else offset * complete
-        return Rows(X, offset, complete, table.index)
+        return Rows(X, offset, complete)
+
+
+def _with(column: Column, rows: Indices, values: Floats) -> Column:
+    """A copy of a column with other values in some rows."""
+    cells: Any = (column.codes if isinstance(column, Labels) else column).copy()
+    cells[rows] = values
+    return replace(column, codes=cells) if isinstance(column, Labels) else cells

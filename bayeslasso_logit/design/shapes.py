@@ -1,6 +1,6 @@
 """The shapes of a design's terms, from a formula's factors or from `groups=`."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import Any
 
@@ -103,7 +103,7 @@ class _Hierarchy:
 def group_shapes(X: Any, groups: Sequence[Sequence[int]]) -> tuple[TermShape, ...]:
     """A shape for each group of several columns. Exclusive indicators are a factor."""
     X = X.tocsc() if sparse.issparse(X) else X
-    first = None if sparse.issparse(X) else ((X[0] != 0) & (X[0] != 1)).tolist()
+    first = None if sparse.issparse(X) else (np.abs(X[0] * (X[0] - 1)) > 0).tolist()
     shapes = []
     for group in groups:
         if len(group) < 2:
@@ -111,8 +111,16 @@ def group_shapes(X: Any, groups: Sequence[Sequence[int]]) -> tuple[TermShape, ..
         columns, margin = np.array(group), Margin("columns", len(group))
         if first is None or not any(first[j - 1] for j in group):
             part = X[:, columns - 1]
-            values, marked = part.data if first is None else part, part.sum(axis=1)
-            if ((values == 0) | (values == 1)).all() and marked.max() <= 1:
-                margin = Margin("levels", len(group), reduced=marked.min() == 0)
+            values = part.data if first is None else part
+            marked = np.ravel(part.sum(axis=1))  # a gap fails each of these tests
+            if not ((np.abs(values * (values - 1)) > 0).any() or (marked > 1).any()):
+                margin = Margin("levels", len(group), reduced=bool((marked == 0).any()))
         shapes.append(TermShape(columns, (margin,)))
     return tuple(shapes)
+
+
+def indicator_groups(X: Any, groups: Mapping[str, Sequence[int]]) -> tuple[str, ...]:
+    """The labels of the groups that are factors."""
+    shapes = group_shapes(X, [*groups.values()]) if groups else ()
+    firsts = {s.columns[0] for s in shapes if s.margins[0].kind == "levels"}
+    return tuple(label for label, columns in groups.items() if columns[0] in firsts)

@@ -33,7 +33,7 @@ def fit(data: Data, settings: Settings, start: Solution | None = None) -> Soluti
     problem = _problem(data, settings, scaling, columns, shapes)
     null = point = base = null_model(problem)
     if settings.forced:
-        problem, base = forced_model(problem, null, repaired)
+        problem, base = forced_model(problem, null, repaired, settings.weak)
         point = base
     if start is not None and start.n_nonzero and repaired and settings.lam != math.inf:
         point = _warm(problem, start)

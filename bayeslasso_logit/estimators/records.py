@@ -27,6 +27,7 @@ class Settings:
     forced: tuple[int, ...] = ()
     factors: tuple[tuple[int, ...], ...] = ()  # the columns of each with a reference
     shapes: tuple[TermShape, ...] = ()
+    weak: tuple[int, ...] = ()  # forced-in columns that are known to need a weak prior
 
     @property
     def estimator(self) -> Method:

@@ -30,13 +30,23 @@ def weak_precision(gap: Floats) -> Floats:
     return (gap / WEAK_SD) ** 2
 
 
-def forced_model(problem: Problem, null: Point, weaken: bool) -> tuple[Problem, Point]:
+def forced_model(
+    problem: Problem, null: Point, weaken: bool, known: tuple[int, ...]
+) -> tuple[Problem, Point]:
     """The fit of the free columns, and the problem with any weak prior that it needs.
 
-    A term that separates the outcome gets that prior, if it may `weaken` it.
+    A term that separates the outcome gets that prior, if it may `weaken` it. So do
+    the `known` columns.
     """
     plain, weak = problem.likelihood, np.zeros(problem.free.size, bool)
+    weak[list(known)] = True
     while True:
+        if weak.any():
+            precision = weak * weak_precision(problem.columns.gap)
+            problem = problem._replace(
+                likelihood=Ridged(plain, precision), weak=precision
+            )
+            null = problem.at(null.w)
         try:
             return problem, unpenalised(problem, problem.free, null).point
         except Separated as error:
@@ -54,9 +64,6 @@ def forced_model(problem: Problem, null: Point, weaken: bool) -> tuple[Problem, 
         blamed &= problem.free & ~weak
         weak |= blamed if blamed.any() else problem.free
         weak[0] = False
-        precision = weak * weak_precision(problem.columns.gap)
-        problem = problem._replace(likelihood=Ridged(plain, precision), weak=precision)
-        null = problem.at(null.w)
 
 
 def unpenalised(

@@ -99,8 +99,8 @@ def measure(
     """
     (moments,) = data.total(_moments, not isinstance(data, Sample))
     nobs, events, probe, sums = (
-        moments.nobs,
-        moments.events,
+        _whole(moments.nobs),
+        _whole(moments.events),
         moments.probe,
         moments.sums,
     )
@@ -135,6 +135,11 @@ def measure(
         sd / scale, gap, probed / scale, gross, (kurtosis > HEAVY).nonzero()[0]
     )
     return Scaling(nobs, events, center, scale, constant, copies), columns
+
+
+def _whole(total: float) -> float:
+    """A sum of weights, less the rounding that fractions such as 1/m leave in it."""
+    return float(round(total)) if abs(total - round(total)) < 1e-11 * total else total
 
 
 @dataclass(slots=True)

@@ -1,8 +1,9 @@
 """From a fit to its posterior, by expectation propagation or else by sampling."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -10,14 +11,16 @@ from scipy import sparse
 from ..errors import BlogitError
 from ..estimators import Solution
 from ..matrices import Data, Floats, Mask, Sample, Scaling
+from ..runtime import progress
 from . import propagation, rows
 from .coefficients import coefficients_of, widened
 from .disclosure import has_rare_reference, marks_few
 from .interface import SpikeAndSlab
 from .links import Links, Normal, Sampled
 from .marginals import Marginals
+from .pooling import pool
 from .sampler import BATCH, WARM_UP, Chains, Rows
-from .sampling import sample
+from .sampling import Run, sample
 from .target import Target, target_of
 
 MOST_SIDE = 2000  # the fewer of rows and columns
@@ -37,6 +40,15 @@ class Unavailable(BlogitError):
     """The posterior cannot be computed. The message is fit to print in a summary."""
 
 
+class Imputations(Protocol):
+    """Completed copies of one data set."""
+
+    @property
+    def count(self) -> int: ...
+
+    def sets(self) -> Iterable[Sample]: ...
+
+
 class _Gaussian(NamedTuple):
     """The result of expectation propagation, and how far it can be trusted."""
 
@@ -48,66 +60,117 @@ class _Gaussian(NamedTuple):
     hard: Floats  # the rows past each of `rows.HARDNESS`
 
 
-def approximate(data: Data, solution: Solution) -> SpikeAndSlab:
-    """The posterior over all parts. The same data always give the same numbers."""
-    check_size(data, solution)
+class _Breakdown(Exception):
+    """Expectation propagation served the first imputation, and failed on another."""
+
+
+def approximate(
+    data: Data, solution: Solution, imputed: Imputations | None = None
+) -> SpikeAndSlab:
+    """The posterior over all parts. The same data always give the same numbers.
+
+    If `data` are a stack of imputations, it is the mixture of their posteriors.
+    """
+    sets, count = (imputed.sets, imputed.count) if imputed else (lambda: [data], 1)
+    first = next(iter(sets()))
+    check_size(first, solution)
     target = target_of(data, solution)
-    found, rare = _propagated(data, target), marks_few(data, solution, target.columns)
-    joint: Normal | Sampled
+    found, rare = _propagated(first, target), marks_few(data, solution, target.columns)
+    runs: list[Run] = []
+
+    def each(sampled: bool) -> Iterator[tuple[Marginals, Normal | Sampled]]:
+        every = progress(sets(), "Pooling", count, delay=2) if count > 1 else [first]
+        for number, one in enumerate(every):
+            own = _propagated(one, target) if number else found
+            if sampled:
+                finish = partial(sample, target, _doubts(target, own), number, count)
+                run = one.gathered(finish, rows.split, target, *_division(target, own))
+                runs.append(run)
+                yield run.marginals, _sampled(target, run.draws, rare)
+            elif own is None:
+                raise _Breakdown
+            else:
+                # With more weights than rows, the covariance would span the rows.
+                wide = target.size > target.scaling.nobs
+                apart = rare | (wide & (solution.coef[target.columns] == 0))
+                yield own.marginals, _normal(target, own.state, apart)
+
     accurate = found is not None and _accurate(target, found)
-    if found is not None and (accurate or not _affordable(target, found)):
-        if target.size > target.scaling.nobs:  # or the covariance would span the rows
-            rare |= solution.coef[target.columns] == 0
-        marginals, joint = found.marginals, _normal(target, found.state, rare)
-        how = "They were computed by expectation propagation"
-        how += "." if accurate else ", which is rough on these data."
-    else:
-        finish = partial(sample, target, _doubts(target, found))
-        result = data.gathered(finish, rows.split, target, *_division(target, found))
-        marginals, joint = result.marginals, _sampled(target, result.draws, rare)
-        how = f"They come from {result.steps:,} steps of a Markov chain sampler."
-        if result.error > NOTABLE:
-            off = f"A P(effect) may be off by {2 * result.error:.1f}"
-            how += f" {off if target.has_zeros else 'A limit may be off'} by chance."
+    try:
+        pooled = pool(
+            each(found is None or (not accurate and _affordable(target, found)))
+        )
+    except _Breakdown:
+        pooled = pool(each(True))
     scaling, columns = solution.scaling, target.columns
     revealing = has_rare_reference(data, solution)
     links = Links(
-        columns, scaling.center[columns], scaling.scale[columns], joint, revealing
+        columns,
+        scaling.center[columns],
+        scaling.scale[columns],
+        pooled.joint,
+        revealing,
     )
-    description = f"{_describe(target)} {how}"
-    return SpikeAndSlab(marginals, links, solution.coef, target.has_zeros, description)
+    description = f"{_describe(target)} {_how(target, runs, accurate)}"
+    return SpikeAndSlab(
+        pooled.marginals,
+        links,
+        solution.coef,
+        target.has_zeros,
+        description,
+        pooled.lost,
+    )
 
 
-def draws(data: Sample, solution: Solution, count: int, seed: int) -> Floats:
+def _how(target: Target, runs: list[Run], accurate: bool) -> str:
+    if not runs:
+        how = "They were computed by expectation propagation"
+        return how + ("." if accurate else ", which is rough on these data.")
+    steps = sum(run.steps for run in runs)
+    error = float(np.linalg.norm([run.error for run in runs])) / len(runs)
+    how = f"They come from {steps:,} steps of a Markov chain sampler."
+    if error > NOTABLE:
+        off = f"A P(effect) may be off by {2 * error:.1f}"
+        how += f" {off if target.has_zeros else 'A limit may be off'} by chance."
+    return how
+
+
+def draws(
+    data: Sample, solution: Solution, count: int, seed: int, imputed: Imputations | None
+) -> Floats:
     """Chains × draws × (p + 1), in the data's units, with 0 for a column left out.
 
-    `count` is the total, which is rounded up to fill four chains of equal length.
+    `count` is the total, which is rounded up to fill four chains of equal length. The
+    imputations take turns in each chain.
     """
     for name, value, least in (("draws", count, 1), ("seed", seed, 0)):
         if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
             raise BlogitError(
                 f"{name}={value!r} must be a whole number from {least} up."
             )
-    check_size(data, solution)
-    if max(count, data.y.size) * solution.coef.size > MOST_NUMBERS:
+    sets, m = (imputed.sets, imputed.count) if imputed else (lambda: [data], 1)
+    size = (first := next(iter(sets()))).y.size
+    check_size(first, solution)
+    if max(count, size) * solution.coef.size > MOST_NUMBERS:
         raise BlogitError(
-            f"{count:,} draws for {data.y.size:,} rows and {solution.coef.size:,} "
+            f"{count:,} draws for {size:,} rows and {solution.coef.size:,} "
             "columns are too many: rows × columns and draws × columns must not pass "
             f"{MOST_NUMBERS:,}. Use fewer draws, or conf_int()."
         )
     target, length = target_of(data, solution), -(-count // 4)
-    found = _propagated(data, target)
-    likelihood = rows.split(data, target, *_division(target, found)[:2], 0.0)
-    chains = Chains(target, Rows.of(*likelihood), _doubts(target, found), 4, int(seed))
-    chains.run(2 * WARM_UP, warm_up=True)
-    chains.run(-(-length // BATCH))
-    weights = chains.trace.matrix(target.size)
-    kept = np.arange(weights.shape[0]).reshape(4, -1)[:, :length].ravel()
-    result = np.zeros((kept.size, solution.coef.size))
-    result[:, target.columns] = (
-        weights[kept] @ sparse.csr_array(target.report).T
-    ).toarray()
-    return result.reshape(4, length, -1)
+    result = np.zeros((4, length, solution.coef.size))
+    for number, one in zip(range(length), sets(), strict=False):
+        own, found = result[:, number::m], _propagated(one, target)
+        likelihood = rows.split(one, target, *_division(target, found)[:2], 0.0)
+        stream = int(seed) * m + number
+        chains = Chains(target, Rows.of(*likelihood), _doubts(target, found), 4, stream)
+        chains.run(2 * WARM_UP, warm_up=True)
+        chains.run(-(-own.shape[1] // BATCH))
+        weights = chains.trace.matrix(target.size)
+        kept = np.arange(weights.shape[0]).reshape(4, -1)[:, : own.shape[1]].ravel()
+        coef = (weights[kept] @ sparse.csr_array(target.report).T).toarray()
+        own[..., target.columns] = coef.reshape(4, own.shape[1], -1)
+    return result
 
 
 def check_size(data: Data, solution: Solution) -> None:

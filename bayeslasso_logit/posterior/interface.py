@@ -1,6 +1,7 @@
 """What the rest of the package may ask of a posterior, and the record that answers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,6 +31,10 @@ class Posterior(Protocol):
         """The probability that each coefficient is above zero."""
 
     @property
+    def missing_information(self) -> Floats | None:
+        """The share of each coefficient's information that gaps took, if imputed."""
+
+    @property
     def link_columns(self) -> Indices:
         """The columns that `link_limits` needs: zeroed ones add uncertainty too."""
 
@@ -51,8 +56,13 @@ class SpikeAndSlab:
     estimate: Floats  # of every coefficient
     sparse: bool  # whether any part could be zero
     description: str
+    lost: Floats | None = None
 
     @property
+    def missing_information(self) -> Floats | None:
+        return None if self.lost is None else self._spread(self.lost)
+
+    @cached_property
     def inclusion(self) -> Floats | None:
         return self._spread(self.marginals.inclusion) if self.sparse else None
 

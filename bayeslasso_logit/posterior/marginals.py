@@ -17,8 +17,8 @@ class Marginals:
     """Arrays have a row for each component, and a column for each coefficient.
 
     A component is mean + sd·z, where z has the quantiles in row `shape` of `shapes`.
-    With an SD of 0 it is a point. One posterior has three: its part is `active`, other
-    parts alone move it, or it is zero. A mixture of posteriors has all of theirs.
+    With an SD of 0 it is a point. There are three: its part is `active`, other parts
+    alone move it, or it is zero.
     """
 
     active: Mask  # by component
@@ -52,7 +52,7 @@ class Marginals:
         parts = self.means, self.sds, self.shape, self.shapes, places
         given = (self.weights + 1e-300) * self.active[:, None]
         low, high = (
-            [_quantiles(weights, *parts, share) for weights in (given, self.weights)]
+            [quantiles(weights, *parts, share) for weights in (given, self.weights)]
             for share in (tail, 1 - tail)
         )
         return np.minimum(*low), np.maximum(*high)
@@ -69,8 +69,8 @@ def tabulated(
     means, sds = np.concatenate([moments, np.zeros((2, 1, chance.size))], axis=1)
     shape, places = np.zeros(means.shape, np.intp), np.array([*tables], np.intp)
     shape.flat[places] = np.arange(1, places.size + 1)
-    quantiles = np.reshape([*tables.values()], (-1, SCORES.size))
-    scaled = (quantiles - means.flat[places][:, None]) / sds.flat[places][:, None]
+    found = np.reshape([*tables.values()], (-1, SCORES.size))
+    scaled = (found - means.flat[places][:, None]) / sds.flat[places][:, None]
     shapes = np.vstack([SCORES, np.maximum.accumulate(scaled, axis=1)])
     weights = np.array([chance, (1 - chance) * (1 - atom), (1 - chance) * atom])
     return Marginals(np.array([True, False, False]), weights, means, sds, shape, shapes)
@@ -108,7 +108,7 @@ def _below_zero(
 
 
 @kernel
-def _quantiles(
+def quantiles(
     weights: Floats, means: Floats, sds: Floats, shape: Indices, shapes: Floats,
     places: Indices, share: float,
 ) -> Floats:  # fmt: skip

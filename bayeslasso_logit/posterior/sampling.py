@@ -29,27 +29,34 @@ class Run(NamedTuple):
     error: float
 
 
-def sample(target: Target, doubts: Floats, *likelihood: Any) -> Run:
-    """Sample with a fixed seed. `likelihood` is what `split` gives."""
-    chains = Chains(target, Rows.of(*likelihood), doubts, 2, 0)
+def sample(
+    target: Target, doubts: Floats, number: int, count: int, *likelihood: Any
+) -> Run:
+    """Sample imputation `number` of `count`, which share the work, with a fixed seed.
+
+    `likelihood` is what `split` gives.
+    """
+    chains = Chains(target, Rows.of(*likelihood), doubts, 2, number)
     chains.run(WARM_UP, warm_up=True)
     affordable = min(int(BUDGET / (2 * BATCH * chains.work)), MOST_BATCHES)
     if target.size > target.scaling.nobs:  # more steps buy little among so many peaks
         affordable = min(affordable, WIDE_BATCHES)
-    done, more = 0, max(min(affordable, 40), FEWEST_BATCHES)
+    affordable, aim = affordable // count, AIM * count**0.5
+    fewest = max(FEWEST_BATCHES // count, WARM_UP)
+    done, more = 0, max(min(affordable, 40 // count), fewest)
     while more > 0:
         chains.run(more)
         done, trace = done + more, chains.trace
         draws = trace.matrix(target.size)
         error = _error(target, draws)
         size = sparse.csr_array(np.diff(draws.indptr)[:, None] / target.size)
-        drifts = monte_carlo_error(size)[0] > AIM / 2  # which moves every P(effect)
-        poor = error > POOR or drifts
-        most = 3 * max(affordable, FEWEST_BATCHES) if poor else affordable
-        more = min(done, most - done) * (error > AIM)
+        drifts = monte_carlo_error(size)[0] > aim / 2  # which moves every P(effect)
+        poor = error > POOR * count**0.5 or drifts
+        most = 3 * max(affordable, fewest) if poor else affordable
+        more = min(done, most - done) * (error > aim)
     steps = draws.shape[0]
-    kept = min(max(KEPT_NUMBERS * steps // max(draws.nnz, 1), 400), KEPT_DRAWS, steps)
-    some = np.linspace(0, steps - 1, kept).astype(np.intp)
+    kept = min(max(KEPT_NUMBERS * steps // max(draws.nnz, 1), 400), KEPT_DRAWS)
+    some = np.linspace(0, steps - 1, min(max(kept // count, 20), steps)).astype(np.intp)
     return Run(_marginals(target, chains.rows, trace, draws), draws[some], steps, error)
 
 

@@ -1,7 +1,7 @@
 """The fit beside statsmodels' unpenalised Logit on the same design."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -13,7 +13,8 @@ from ..diagnostics import Fitted, separation
 from ..errors import listing
 from ..matrices import Floats, Mask, Sample, gram, null_space, standardised
 from ..model import Model
-from ..validation import apparent
+from ..runtime import progress
+from ..validation import apparent_of
 from .effects import groups, step
 from .formats.document import Document
 from .formats.elements import Block, Paragraph, Row, Table
@@ -62,7 +63,7 @@ class _Logit(NamedTuple):
 def compare(model: Model) -> Comparison:
     """Fit Logit, and set its coefficients, size and fit beside ours."""
     sample = model.require_rows("compare()").sample
-    logit, ours = _fit_logit(model, sample), coefficients(model, True)
+    logit, ours = _pooled_logit(model, sample), coefficients(model, True)
     shown = visible(model)
     estimate, margin = logit.coef[shown], NormalDist().inv_cdf(0.975) * logit.sd[shown]
     has_ratio = np.zeros(len(logit.coef), bool)
@@ -90,6 +91,23 @@ def compare(model: Model) -> Comparison:
     blocks = _blocks(table.assign(per=per[shown]), fit, logit.failure)
     title = "Sparse Bayesian fit beside statsmodels' Logit"
     return Comparison(title, blocks, table, fit, logit.failure)
+
+
+def _pooled_logit(model: Model, sample: Sample) -> _Logit:
+    """Logit's fit or, after imputation, its fits pooled by Rubin's rules."""
+    if model.stack is None or (m := model.stack.count) == 1:
+        return _fit_logit(model, sample)
+    fits = []
+    for one in progress(model.stack.sets(), "Fitting Logit", m, delay=2):
+        fits.append(logit := _fit_logit(model, one))
+        if np.isnan(logit.loss):
+            return logit
+    coef, sd, loss, failures = zip(*fits, strict=True)
+    variance = np.mean(np.square(sd), axis=0) + (1 + 1 / m) * np.var(
+        coef, axis=0, ddof=1
+    )
+    failure = next(filter(None, failures), None)
+    return _Logit(np.mean(coef, axis=0), np.sqrt(variance), np.mean(loss), failure)
 
 
 def _fit_logit(model: Model, sample: Sample) -> _Logit:
@@ -177,7 +195,7 @@ def _fit_table(model: Model, sample: Sample, logit: _Logit) -> pd.DataFrame:
     table["Logit"] = [np.nan] * len(FIGURES)
     if not np.isnan(logit.loss):
         coef = np.nan_to_num(logit.coef)
-        measures = apparent(sample, replace(solution, coef=coef))
+        measures = apparent_of(sample, model.link_at(coef))
         table["Logit"] = figures(coef, logit.loss, *measures)
     return pd.DataFrame(table, index=list(FIGURES))
 

@@ -24,13 +24,22 @@ def equation(model: Model, error: float = 1e-10) -> str:
         parts += _lines(f"{sign} {abs(value):.{digits}g} * {expression}")
     if design.offset_expression is not None:
         parts.append(f"+ {design.offset_expression}")
-    fills = [
-        printable(f"# If {name} is missing, use {design.fills[name]!r}.")
-        for name in variables(model)
-        if name in design.fills
-    ]
     link = ["link = (", *(f"    {part}" for part in parts), ")"]
-    return "\n".join([*link, "risk = 1 / (1 + exp(-link))", *fills])
+    return "\n".join([*link, "risk = 1 / (1 + exp(-link))", *_gaps(model)])
+
+
+def _gaps(model: Model) -> list[str]:
+    """Comments on what `predict` does where a value is missing."""
+    if (imputer := model.imputer) is None:
+        return []
+    if imputer.equations.supports:
+        return ["# If a value is missing, predict() averages the risk over it."]
+    level, typical = model.design.level, imputer.typical
+    return [
+        printable(f"# If {name} is missing, use {level(name, typical[name])!r}.")
+        for name in variables(model)
+        if name in typical
+    ]
 
 
 def variables(model: Model) -> list[str]:

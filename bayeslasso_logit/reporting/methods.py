@@ -40,7 +40,9 @@ def _data(model: Model, labels: Mapping[str, str]) -> list[str]:
             f"An offset, {design.offset_expression}, entered with its coefficient "
             "fixed at 1."
         )
-    if attrition.imputed:
+    if attrition.imputations > 1:
+        sentences += _imputation(model)
+    elif attrition.imputed:
         sentences.append(
             "Missing predictors were filled with the median or, for categories, the "
             "most frequent value (single imputation, whose uncertainty the intervals "
@@ -57,6 +59,26 @@ def _data(model: Model, labels: Mapping[str, str]) -> list[str]:
     if attrition.weighted:
         sentences.append("Each row was counted as often as its frequency says.")
     return sentences
+
+
+def _imputation(model: Model) -> list[str]:
+    attrition = model.attrition
+    lacking = f"At least one predictor was missing in {attrition.incomplete:,} rows."
+    how = (
+        f"They were imputed {attrition.imputations} times (seed {attrition.seed}) by "
+        "chained equations that were compatible with the outcome's model (Bartlett and "
+        "others, 2015), assuming that values were missing at random. The outcome "
+        "informed the imputations, and was never imputed."
+    )
+    if attrition.seed is None:
+        how = f"The {attrition.imputations} imputations were made beforehand."
+    return [
+        lacking,
+        how,
+        "The model was estimated once on the stacked imputations, and its posterior "
+        "was the mixture of theirs. Performance was measured with each patient's risk "
+        "averaged over the missing values, without the outcome.",
+    ]
 
 
 def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:

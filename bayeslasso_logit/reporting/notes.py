@@ -15,6 +15,7 @@ from .numbers import counted
 
 MOST = 8  # names in one note
 LIKELY = 0.75
+MUCH_LOST = 0.2  # of the information on a term
 
 
 def notes(model: Model) -> list[str]:
@@ -30,6 +31,7 @@ def notes(model: Model) -> list[str]:
         *_determined(model),
         *_overlooked(model),
         *_near_copies(model),
+        *_imputation(model),
         *model.design.notes,
     ]
 
@@ -217,23 +219,38 @@ def _near_copies(model: Model) -> Iterable[str]:
         )
 
 
-def imputation(model: Model) -> Iterable[str]:
-    """What was imputed. A report has a table in place of this note."""
-    attrition = model.attrition
-    if attrition.imputed:
-        names = sorted(attrition.imputed, key=lambda name: -attrition.imputed[name])
+def _imputation(model: Model) -> Iterable[str]:
+    attrition, posterior = model.attrition, model.posterior
+    if attrition.fills:
         parts = [
             f"{name} ({attrition.imputed[name]:,} with {fill(model, name)})"
-            for name in names
+            for name in sorted(attrition.fills, key=lambda v: -attrition.imputed[v])
         ]
         yield (
-            "Missing values were imputed with medians and modes: "
-            f"{listing(parts, MOST)}. The intervals treat them as observed. "
-            "Predictions use the same values."
+            "Missing values were filled with medians and modes, which biases the "
+            f"estimates: {listing(parts, MOST)}. The intervals treat them as observed. "
+            "Fit the model again for multiple imputation."
+        )
+    if isinstance(posterior, str) or posterior.missing_information is None:
+        return
+    lost, solution = np.nan_to_num(posterior.missing_information), model.solution
+    lost *= (solution.coef != 0) | solution.free
+    shares = {
+        term.name: share
+        for term in model.design.terms
+        if (share := max(lost[j] for j in term.columns)) >= MUCH_LOST
+    }
+    if shares:
+        worst = sorted(shares, key=lambda name: -shares[name])
+        parts = [f"{name} ({round(shares[name] * 20) * 5}%)" for name in worst]
+        yield (
+            "The gaps cost about this share of the information on "
+            f"{listing(parts, MOST)}. The intervals allow for that, if the values are "
+            "missing for reasons that the other variables and the outcome explain."
         )
 
 
 def fill(model: Model, variable: str) -> str:
-    """The value that stood in for a variable where it was missing."""
+    """The value that stood in for a variable in a version 1 file."""
     value = model.attrition.fills[variable]
     return f"{value:g}" if isinstance(value, float) else str(value)

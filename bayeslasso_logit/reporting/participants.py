@@ -37,7 +37,7 @@ def characteristics(
             "standardised coefficients are shown."
         )
     if model.attrition.imputed:
-        footnotes.append("Imputed values are included.")
+        footnotes.append("Imputed values are not included.")
     rows = [Row("Number", [count(total) for total in groups.sum(axis=1)])]
     for name in names:
         rows += _describe(labels.get(name, name), frame[name], groups)
@@ -60,7 +60,7 @@ def missing_data(model: Model, labels: Mapping[str, str]) -> Table:
         )
         if counts
     }
-    if attrition.imputed:
+    if attrition.fills:
         columns["Imputed with"] = [
             fill(model, name) if name in attrition.imputed else "–" for name in worst
         ]
@@ -79,7 +79,7 @@ def missing_data(model: Model, labels: Mapping[str, str]) -> Table:
 def _describe(name: str, values: pd.Series, groups: Floats) -> list[Row]:
     if values.dtype.kind in "mM":
         return []
-    if (lacking := values.isna().to_numpy()).any():  # the formula handles these gaps
+    if (lacking := values.isna().to_numpy()).any():
         shares = map(_share, groups @ lacking, groups.sum(axis=1))
         known = _describe(name, values[~lacking], groups[:, ~lacking])
         return [*known, Row("Missing", list(shares), True)]

@@ -114,6 +114,9 @@ def _participants(model: Model, labels: Labels) -> Iterator[Block]:
         )
     if attrition.missing or attrition.imputed:
         yield replace(missing_data(model, labels), caption="Missing data")
+    if model.stack is not None and attrition.imputed:
+        caption = "Observed and imputed values"
+        yield from _picture(model, labels, "imputation", caption)
 
 
 def _model(model: Model, labels: Labels) -> Iterator[Block]:

@@ -8,7 +8,7 @@ from ..estimators import DEFAULT
 from ..model import Model
 from .formats.document import Document
 from .formats.elements import Block, Bullets, Facts, Heading, Paragraph
-from .notes import imputation, notes
+from .notes import notes
 from .numbers import count, counted, percent, significant
 from .odds_table import odds_table, zeroed
 from .prior import prior_of
@@ -37,7 +37,7 @@ def summarise(model: Model, all: bool, level: float) -> Summary:
         blocks.append(Paragraph(f"Set to zero: {', '.join(names)}"))
     blocks += [Heading("Implied prior"), Facts(prior_of(model).facts(level))]
     blocks += [Heading("Diagnostics"), Facts(diagnostics(model))]
-    if remarks := [*notes(model), *imputation(model)]:
+    if remarks := notes(model):
         blocks += [Heading("Notes"), Bullets(remarks)]
     return Summary(TITLE, blocks)
 
@@ -99,7 +99,14 @@ def _data(model: Model) -> list[tuple[str, str]]:
         ("Rows", f"{rows}; {counted(events, 'event')} ({percent(events / nobs)})"),
     ]
     if attrition.dropped:
-        lines.append(("Dropped", _dropped(model)))
+        dropped = counted(attrition.dropped, "row")
+        lines.append(("Dropped", dropped + _causes(attrition.missing)))
+    if attrition.imputations > 1:
+        given = " given" * (attrition.seed is None)
+        rows = counted(attrition.incomplete, "row") + _causes(attrition.imputed)
+        lines.append(
+            ("Imputed", f"{attrition.imputations} imputations{given} of {rows}")
+        )
     if attrition.weightless:
         lines.append(
             ("Left out", f"{counted(attrition.weightless, 'row')} of weight 0")
@@ -109,13 +116,11 @@ def _data(model: Model) -> list[tuple[str, str]]:
     return lines
 
 
-def _dropped(model: Model) -> str:
-    """How many rows were dropped, and for want of which variables."""
-    missing = sorted(model.attrition.missing.items(), key=lambda item: -item[1])
+def _causes(counts: dict[str, int]) -> str:
+    """The variables that rows lacked, the worst first."""
+    missing = sorted(counts.items(), key=lambda item: -item[1])
     causes = listing([f"{name} ({rows:,})" for name, rows in missing], 8)
-    return counted(
-        model.attrition.dropped, "row"
-    ) + f" with missing values: {causes}" * bool(causes)
+    return f" with missing values: {causes}" * bool(causes)
 
 
 def _shortened(formula: str) -> str:

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from ..design.arrays import ArrayDesign
+from ..design.array_design import ArrayDesign
 from ..design.bases import Basis
 from ..design.evaluation import check_allowed
 from ..design.expressions import (
@@ -28,7 +28,7 @@ from ..design.missing import is_cbind
 from ..design.records import Design, Functions
 from ..design.replay import FormulaDesign
 from ..design.terms import Block, Contrast, Factor
-from ..design.variables import NUMERIC, Variable
+from ..design.variables import Variable
 from ..errors import BlogitError
 
 Cell = str | int | float | bool
@@ -65,7 +65,6 @@ class _Common(Struct):
     event: Cell
     non_event: Cell
     notes: tuple[str, ...]
-    fills: dict[str, Cell]
 
 
 class _Matrix(_Common, tag="matrix"):
@@ -73,6 +72,7 @@ class _Matrix(_Common, tag="matrix"):
     names: tuple[str, ...] | None
     has_offset: bool
     groups: dict[str, tuple[int, ...]] = msgspec.field(default_factory=dict)
+    indicators: tuple[str, ...] = ()
 
 
 class _Formula(_Common, tag="formula"):
@@ -92,7 +92,6 @@ def encode(design: Design) -> dict[str, Any]:
         design.event,
         design.non_event,
         design.notes,
-        dict(design.fills),
     )
     if isinstance(design, ArrayDesign):
         return msgspec.to_builtins(
@@ -102,6 +101,7 @@ def encode(design: Design) -> dict[str, Any]:
                 design.names,
                 design.has_offset,
                 dict(design.groups),
+                design.indicators,
             )
         )
     assert isinstance(design, FormulaDesign)
@@ -127,7 +127,6 @@ def decode(saved: Any, functions: Functions) -> Design:
     try:
         record = msgspec.convert(saved, _Matrix | _Formula)
         _distinct([record.event, record.non_event])
-        _finite(record.fills.values())
         common = {name: getattr(record, name) for name in _Common.__struct_fields__}
         if isinstance(record, _Matrix):
             return _matrix(record, common)
@@ -184,18 +183,15 @@ def _matrix(record: _Matrix, common: dict[str, Any]) -> ArrayDesign:
         not record.groups or (whole and grouped == [*range(1, width + 1)]),
         "its groups do not fit",
     )
-    design = ArrayDesign(
+    _require(record.groups.keys() >= {*record.indicators}, "a factor has no group")
+    return ArrayDesign(
         **common,
         width=width,
         names=names,
         has_offset=record.has_offset,
         groups=record.groups,
+        indicators=record.indicators,
     )
-    if design.fills:
-        numbers = {v for v, fill in design.fills.items() if not isinstance(fill, str)}
-        complete = len(numbers) == width and numbers == set(design.variables)
-        _require(complete, "it lacks some fills")
-    return design
 
 
 def _formula(
@@ -205,10 +201,6 @@ def _formula(
         name: Variable(v.levels and _distinct(v.levels), v.lenient, v.ordered, v.raw)
         for name, v in record.variables.items()
     }
-    for name, fill in record.fills.items():
-        levels = variables.get(name, NUMERIC).levels
-        fits = not isinstance(fill, str) if levels is None else fill in levels
-        _require(fits, "a fill is not a value of its variable")
     _require(all(v.levels != () for v in variables.values()), "levels are absent")
     used: dict[str, Any] = {}
 

@@ -20,7 +20,7 @@ from ..model import Model
 from ..reporting.files import as_path, write_atomically
 from ..solvers import Step
 from ..validation import Validation
-from . import designs, posteriors, version_1
+from . import designs, imputers, posteriors, version_1
 from .packing import pack, unpack
 
 FORMAT, VERSION = "bayeslasso_logit model", 2
@@ -40,6 +40,7 @@ def write(model: Model, path: object) -> None:
             "posterior": posterior
             if isinstance(posterior, str)
             else _plain(posteriors.encode(posterior)),
+            "imputer": model.imputer and imputers.encode(model.imputer),
             "separation": model.separation.to_dict(),
             "apparent": _plain(model.apparent),
             "collinearity": _plain(model.collinearity._asdict()),
@@ -86,6 +87,7 @@ def without_rows(model: Model) -> Model:
     bare = Model(model.design, solution, model.attrition)
     bare.posterior, bare.separation = model.posterior, model.separation
     bare.apparent, bare.collinearity = model.apparent, model.collinearity
+    bare.imputer = model.imputer
     if model.validation is not None:
         bare.validation = Validation.from_dict(model.validation.to_dict())
     return bare
@@ -137,6 +139,7 @@ def _model(saved: dict[str, Any], functions: Any) -> Model:
         if isinstance(posterior, str)
         else posteriors.decode(posterior, solution)
     )
+    model.imputer = saved["imputer"] and imputers.decode(saved["imputer"], design)
     model.separation = Separation.from_dict(saved["separation"])
     auc, brier = saved["apparent"]
     model.apparent = auc, brier
@@ -157,7 +160,8 @@ def _as_dict(solution: Solution) -> dict[str, Any]:
     for name in ("penalised", "weights", "recoding", "columns"):
         del saved[name]
     return saved | {
-        "settings": shallow(solution.settings) | {"factors": (), "shapes": ()},
+        "settings": shallow(solution.settings)
+        | {"factors": (), "shapes": (), "weak": ()},
         "scaling": shallow(scaling)
         | {
             "center": pack(scaling.center),
@@ -188,6 +192,7 @@ def _solution(saved: dict[str, Any], size: int) -> Solution:
         "forced": tuple(saved["settings"]["forced"]),
         "factors": (),
         "shapes": (),
+        "weak": (),
     }
     used = solution.pop("columns")
     solution.update(

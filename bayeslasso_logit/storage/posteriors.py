@@ -27,6 +27,7 @@ def encode(posterior: Posterior) -> dict[str, Any]:
         "moments": pack(np.array([marginals.weights, marginals.means, marginals.sds])),
         "shape": pack(marginals.shape.astype(np.int32)),
         "shapes": pack(marginals.shapes),
+        "lost": None if posterior.lost is None else pack(posterior.lost),
         "joint": None if links.revealing else _joint(links.joint),
     }
 
@@ -69,8 +70,9 @@ def decode(record: dict[str, Any], solution: Any) -> Posterior:
     )
     marginals = Marginals(active, moments[0], moments[1], moments[2], shape, shapes)
     description = str(record["description"])
+    lost = record["lost"] and unpack(record["lost"], columns.size)
     return SpikeAndSlab(
-        marginals, links, solution.coef, bool(record["sparse"]), description
+        marginals, links, solution.coef, bool(record["sparse"]), description, lost
     )
 
 

@@ -8,10 +8,13 @@ import ast
 import math
 from typing import Any
 
+import numpy as np
+
 from ..design.expressions import Node, binary, call, column, literal, negation
 from ..design.frames import whole
 from ..design.synonyms import REWRITES
 from ..design.variables import Variable
+from .packing import pack
 
 OPERATORS = {
     "+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div, "**": ast.Pow,
@@ -29,9 +32,22 @@ def upgraded(model: dict[str, Any]) -> dict[str, Any]:
     return model | {
         "design": _design(model["design"]),
         "solution": _solution(model["solution"]),
+        "attrition": model["attrition"]
+        | {"imputations": int(bool(model["attrition"]["imputed"]))},
+        "imputer": _imputer(model["design"]),
         "separation": _separation(model["separation"]),
         "posterior": _posterior(model["posterior"], model["solution"]),
     }
+
+
+def _imputer(design: dict[str, Any]) -> dict[str, Any] | None:
+    """Medians and modes are typical values, with no equations."""
+    typical = {}
+    for name, fill in design["fills"].items():
+        levels = design.get("variables", {}).get(name, {}).get("levels")
+        typical[name] = levels.index(fill) if levels else fill
+    nothing = {"reads": pack(np.zeros((0, 1), np.int32)), "coef": pack(np.ones((1, 2)))}
+    return {"supports": {}, "typical": typical} | nothing if typical else None
 
 
 def _separation(saved: dict[str, Any]) -> dict[str, Any]:

@@ -149,7 +149,7 @@ class LaplacePosterior:
     description: str
     adjusted: Indices  # the columns that "adaptive" selected
     share: float  # of the candidates that they are
-    inclusion = None
+    inclusion = missing_information = None
 
     def limits(self, level: float, columns: Indices) -> tuple[Floats, Floats]:
         """Credible limits, with Benjamini and Yekutieli's adjustment for selection."""

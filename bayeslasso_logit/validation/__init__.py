@@ -1,9 +1,9 @@
 """How well a model predicts: on its own rows, by resampling, and on new data."""
 
 from .external import evaluate
-from .in_sample import apparent
+from .in_sample import apparent, apparent_of
 from .internal import validate
 from .measures import LABELS
 from .record import Validation
 
-__all__ = ["LABELS", "Validation", "apparent", "evaluate", "validate"]
+__all__ = ["LABELS", "Validation", "apparent", "apparent_of", "evaluate", "validate"]

@@ -59,8 +59,8 @@ def bootstrap(study: Study, n: int, n_jobs: int) -> tuple[list[Refit | str], Opt
 
 def _resample(study: Study, number: int) -> tuple[Refit | str, Floats | None]:
     y, everyone = study.sample.y, study.patients.weights
-    drawn, unseen = study.patients.draw(study.random(number))
-    refit, link = study.refit(drawn)
+    drawn, unseen = study.patients.draw(random := study.random(number))
+    refit, link = study.refit(drawn, random)
     if link is None:
         return refit, None
     rank = ranks(link)

@@ -9,7 +9,7 @@ import pandas as pd
 from ..design import Design
 from ..design.frames import Table, check_aligned, vector
 from ..errors import BlogitError, warn
-from ..estimators import Solution
+from ..imputation import RiskModel
 from ..matrices import Floats, Indices
 from .grouping import grouping
 from .measures import LABELS, with_intervals
@@ -29,19 +29,15 @@ class Scored(NamedTuple):
     given: int
 
 
-def score(design: Design, solution: Solution, new: Any) -> Scored:
+def score(model: RiskModel, new: Any) -> Scored:
     """The rows of `new` that have an outcome and all that the model needs."""
-    outcomes = new
+    design, outcomes = model.design, new
     if design.formula is None and not hasattr(new, "columns"):
         new, outcomes = _arrays(design, new)
     y, weights, rows = design.response(outcomes)
-    columns = np.flatnonzero(solution.coef[1:]) + 1
-    block = design.matrix(new, columns)
-    link = block.X @ solution.coef[columns] + solution.coef[0]
-    if block.offset is not None:
-        link += block.offset
+    link, _ = model.link(new)
     weights = np.ones(len(y)) if weights is None else weights
-    usable = block.complete[rows] & (weights > 0)
+    usable = ~np.isnan(link[rows]) & (weights > 0)
     if not usable.any():
         raise BlogitError(
             f"None of the {len(link):,} new rows has both {design.outcome!r} and every "
@@ -58,11 +54,9 @@ def score(design: Design, solution: Solution, new: Any) -> Scored:
     return Scored(link[rows], y[usable], weights[usable], rows, len(link))
 
 
-def evaluate(
-    design: Design, solution: Solution, new: Any, by: Any = None
-) -> pd.DataFrame:
+def evaluate(model: RiskModel, new: Any, by: Any = None) -> pd.DataFrame:
     """The five measures with 95% limits, for everyone or for each value of `by`."""
-    scored = score(design, solution, new)
+    scored = score(model, new)
     measures = pd.Index(list(LABELS), name="measure")
     if by is None:
         return pd.DataFrame(_table(scored, slice(None)), measures, COLUMNS)

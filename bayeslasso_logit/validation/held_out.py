@@ -57,17 +57,19 @@ def leave_one_out(study: Study, n_jobs: int) -> tuple[list[Refit | str], Floats]
     rank = ranks(held.lift)
     right, pairs = concordance(*tally(rank, y, held.weights))
     # Patients whom the model cannot tell apart stay tied.
-    alike = ranks(study.sample.link(study.solution.coef))[held.rows]
+    alike = ranks(study.link)[held.rows]
     right_alike, pairs_alike = _within(alike, rank, y, held.weights)
     right += pairs_alike / 2 - right_alike
     return refits, _measures(right, pairs, held, y)[None]
 
 
 def _repeat(study: Study, number: int) -> tuple[list[Refit | str], Floats]:
-    refits, parts = [], []
-    for held in study.patients.folds(folds_for(study), study.random(number)):
+    refits, parts, random = [], [], study.random(number)
+    for held in study.patients.folds(folds_for(study), random):
         rows = np.flatnonzero(held)
-        refit, part = _predict(study, study.patients.weights - held, rows, held[rows])
+        refit, part = _predict(
+            study, study.patients.weights - held, rows, held[rows], random
+        )
         refits.append(refit)
         parts += [] if part is None else [part]
     if not parts:
@@ -82,13 +84,19 @@ def _repeat(study: Study, number: int) -> tuple[list[Refit | str], Floats]:
 
 def _without(study: Study, number: int) -> tuple[Refit | str, HeldOut | None]:
     kept, rows = study.patients.leave_out(number)
-    return _predict(study, kept, rows, study.patients.weights[rows])
+    return _predict(
+        study, kept, rows, study.patients.weights[rows], study.random(number)
+    )
 
 
 def _predict(
-    study: Study, kept: Floats, rows: Indices, weights: Floats
+    study: Study,
+    kept: Floats,
+    rows: Indices,
+    weights: Floats,
+    random: np.random.Generator,
 ) -> tuple[Refit | str, HeldOut | None]:
-    refit, link = study.refit(kept)
+    refit, link = study.refit(kept, random)
     if isinstance(refit, str) or link is None:
         return refit, None
     y, base = study.sample.y, refit.coef[0]

@@ -10,7 +10,7 @@ import pandas as pd
 from ..design import Training
 from ..errors import BlogitError, check_choice, warn
 from ..estimators import Solution
-from ..matrices import Floats, Indices, risk_of
+from ..matrices import Floats, Indices
 from .bootstrap import bootstrap
 from .grouping import grouping
 from .held_out import cross_validate, folds_for, leave_one_out
@@ -18,7 +18,7 @@ from .measures import AUC, LABELS, SLOPE, measure
 from .patients import patients_of
 from .ranking import ranks
 from .record import COLUMNS, METHODS, Validation
-from .refits import Refit, Study
+from .refits import IMPUTATIONS, Refit, Study
 from .stability import Ensemble, selection
 
 MOST_REFITS = 100_000
@@ -27,6 +27,7 @@ MOST_REFITS = 100_000
 def validate(
     training: Training,
     solution: Solution,
+    link: Floats,
     *,
     method: str = "bootstrap",
     n: int = 200,
@@ -49,13 +50,18 @@ def validate(
             f'method="loo" would refit {len(patients):,} times, and the limit is '
             f'{MOST_REFITS:,}. Use method="cv", which is as accurate at this size.'
         )
-    link = sample.link(solution.coef)
-    refill = training.refill if training.attrition.imputed else None
-    study = Study(sample, solution, patients, refill, risk_of(link), int(seed))
+    incomplete = training if training.attrition.imputed else None
+    imputations = min(training.attrition.imputations, IMPUTATIONS)
+    study = Study(sample, solution, patients, incomplete, imputations, link, int(seed))
     rank = ranks(link)
     apparent = measure(link, sample.y, patients.weights, rank)
 
     notes: list[str] = []
+    if incomplete and training.attrition.seed is None:
+        notes.append(
+            "The imputations that were given have seen every outcome, so the cells in "
+            "which they differ were imputed afresh in each refit."
+        )
     if method == "loo":
         tried, estimates = leave_one_out(study, n_jobs)
         text = f"Performance was estimated by leaving out one {unit} at a time."
@@ -94,7 +100,7 @@ def validate(
         seed=int(seed),
         description=f"{text} {_repeated(study, groups)}",
         notes=tuple(notes),
-        ensemble=Ensemble(training, solution.coef, refits),
+        ensemble=Ensemble(training, solution.coef, link, refits),
     )
 
 
@@ -193,13 +199,18 @@ def _repeated(study: Study, groups: Any) -> str:
     solution, settings = study.solution, study.solution.settings
     selects = settings.lam != 0 and bool(solution.penalised.any())
     steps = {
-        "the imputation": study.refill is not None,
+        "the imputation": study.incomplete is not None,
         "the standardising": selects and settings.standardize,
         "the choice of λ": selects and settings.lam is None,
         "the selection": selects,
     }
     done = ", ".join(step for step, taken in steps.items() if taken)
     text = f"Each refit repeated {done}{' and ' if done else ''}the estimation."
+    if study.incomplete is not None:
+        text += (
+            f" It made {study.imputations} imputations from its own patients, and "
+            "filled the gaps of those it was tested on without their outcomes."
+        )
     if groups is None:
         return text
     name = f"value of {groups}" if isinstance(groups, str) else "group"

@@ -9,14 +9,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..design import Training
 from ..errors import BlogitError
 from ..estimators import Solution, fit
+from ..imputation import RiskModel, impute, learn
 from ..matrices import Floats, Indices, Sample, risk_of
 from ..runtime import progress
 from .patients import Clusters, Counts
 
 Result = TypeVar("Result")
 BATCHES_PER_WORKER = 8  # the data travel with each batch
+IMPUTATIONS, DRAWS = 5, 16  # in a refit, and of each tested patient's gaps
 _LIMITING = threading.Lock()
 
 
@@ -32,38 +35,54 @@ class Refit:
 
 @dataclass(frozen=True, slots=True)
 class Study:
-    """All that a worker needs. `refill` relearns the imputation from row weights."""
+    """All that a worker needs. `imputations` are made in each refit, if any."""
 
     sample: Sample
     solution: Solution
     patients: Clusters | Counts
-    refill: Callable[[Floats], Any] | None
-    risk: Floats  # as fitted
+    incomplete: Training | None  # if the sample had gaps
+    imputations: int
+    link: Floats  # as fitted
     seed: int
 
     def random(self, number: int) -> np.random.Generator:
         """A stream for one resample, whichever worker draws it."""
         return np.random.default_rng([self.seed, number])
 
-    def refit(self, weights: Floats) -> tuple[Refit, Floats] | tuple[str, None]:
+    def refit(
+        self, weights: Floats, random: np.random.Generator
+    ) -> tuple[Refit, Floats] | tuple[str, None]:
         """Fit under these row weights, and give every row's link; or say why not."""
         sample, everyone = self.sample, self.patients.weights
         if not (weights @ sample.y and weights @ (1 - sample.y)):
             return "The resample held only one of the two outcomes.", None
         try:
-            X = sample.X if self.refill is None else self.refill(weights)
-            resample = Sample(X, sample.y, weights, sample.offset)
-            solution = fit(resample, self.solution.settings, self.solution)
+            solution, link = self._fit(weights, random)
         except BlogitError as error:
             return str(error), None
         if not solution.converged:
             return "The fit did not converge.", None
-        link = resample.link(solution.coef)
         columns = np.flatnonzero(solution.coef[1:]) + 1
         coef = np.append(solution.coef[0], solution.coef[columns])
         empty = solution.n_nonzero == 0 and bool(solution.penalised.any())
-        moved = everyone @ np.abs(risk_of(link) - self.risk) / everyone.sum()
+        moved = everyone @ np.abs(risk_of(link) - risk_of(self.link)) / everyone.sum()
         return Refit(columns, coef, empty, float(moved)), link
+
+    def _fit(
+        self, weights: Floats, random: np.random.Generator
+    ) -> tuple[Solution, Floats]:
+        settings, training = self.solution.settings, self.incomplete
+        if training is None:
+            resample = replace(self.sample, weights=weights)
+            solution = fit(resample, settings, self.solution)
+            return solution, resample.link(solution.coef)
+        stack = impute(training, settings, self.imputations, random, weights)
+        solution = stack.fit(replace(settings, weak=()), self.solution)
+        # Patients are tested as new ones would be: their gaps are filled without
+        # outcomes.
+        imputer = learn(stack, solution, training.predictors.gaps)
+        model = RiskModel(training.design, solution.coef, imputer)
+        return solution, model.own_link(training.predictors, DRAWS)
 
 
 def run(

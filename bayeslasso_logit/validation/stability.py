@@ -33,6 +33,7 @@ class Ensemble:
 
     training: Training
     coef: Floats  # as fitted
+    link: Floats
     refits: list[Refit]
 
     def risks(self, rows: Indices | None = None) -> pd.DataFrame:
@@ -48,15 +49,15 @@ class Ensemble:
         dense = isinstance(sample.X, np.ndarray)
         X = sample.X if dense else sample.X[:, columns - 1].tocsr()
         table = np.empty((len(rows), 4))
-        table[:, 0] = risk_of(sample.link(self.coef)[rows])
+        table[:, 0] = risk_of(self.link[rows])
+        # The offset, and what averaging over a patient's gaps adds to one imputation.
+        rest = self.link - sample.X @ self.coef[1:] - self.coef[0]
         ends = np.floor(0.025 * (len(refits) - 1) + 0.5).astype(int)
         step = max(BLOCK // max(coef.shape), 1)
         for start in range(0, len(rows), step):
             block, out = rows[start : start + step], table[start : start + step]
             link = (X[np.ix_(block, columns - 1)] if dense else X[block]) @ coef
-            link += intercepts
-            if sample.offset is not None:
-                link += sample.offset[block, None]
+            link += intercepts + rest[block, None]
             link.sort(axis=1)
             risk = risk_of(link)
             out[:, 1], out[:, 2] = risk[:, ends], risk[:, -1 - ends]

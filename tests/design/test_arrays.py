@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from bayeslasso_logit import BlogitError, blogit, fit_matrix
-from bayeslasso_logit.design import build, from_arrays
+from bayeslasso_logit.design import from_arrays
 
-from .helpers import HEART, dense, reloaded
+from .helpers import HEART, dense
 
 FRAME = HEART[["age", "oldpeak", "ca", "thalach"]]
 X, Y = FRAME.to_numpy(), HEART.disease.to_numpy()
@@ -47,20 +47,9 @@ def test_float64_is_not_copied_or_changed(kind):
     training = from_arrays(matrix, Y)
     assert training.sample.X is matrix
     assert "terms" not in vars(training.design)
-    from_arrays(matrix, Y, missing="impute").design.matrix(matrix, [1, 2, 3, 4])
+    fit_matrix(matrix, Y, missing="impute").predict(matrix)
     assert training.design.matrix(matrix, [1, 2, 3, 4]).complete.sum() == 299
     assert_array_equal(dense(matrix), FRAME.to_numpy())
-
-
-@pytest.mark.parametrize("kind", ["C", "csr"])
-def test_refill_and_saving(kind):
-    training = from_arrays(KINDS[kind](X), Y, missing="impute")
-    weights = np.where(Y, 5.0, 0.0)
-    expected = build(FORMULA, HEART, missing="impute").refill(weights)
-    assert (expected != dense(training.sample.X)).any()
-    assert_array_equal(dense(training.refill(weights)), expected)
-    rows = reloaded(training.design).matrix(X, [1, 2, 3, 4])
-    assert_array_equal(rows.X, dense(training.sample.X))
 
 
 def test_named_columns_are_matched_by_name():

@@ -16,14 +16,6 @@ from .helpers import COMPLETE, HEART, reloaded, replayed
 MASSES = dataset("mammographic")
 
 
-def filled_by_pandas(frame, source):
-    fills = {
-        name: column.median() if column.dtype.kind in "if" else column.mode()[0]
-        for name, column in source.items()
-    }
-    return frame.fillna(fills)
-
-
 def test_drop_counts_rows_by_variable_and_warns_past_a_tenth():
     assert build("disease ~ .", HEART).attrition == Attrition(
         303, 6, {"ca": 4, "thal": 2}
@@ -41,38 +33,15 @@ def test_raise_names_the_variables_of_the_formula_only():
         blogit("disease ~ .", HEART, missing="skip")
 
 
-def test_impute_fills_predictors_and_replays_the_fills():
+def test_a_design_to_impute_is_learned_from_the_observed_values():
     frame = MASSES.assign(malignant=MASSES.malignant.mask(MASSES.index < 20))
-    formula = "malignant ~ ns(age, 3) + shape + margin + density"
-    res = blogit(formula, frame, missing="impute")
-    plain = blogit(formula, filled_by_pandas(frame[20:], frame[20:]))
-    assert_allclose(res.params, plain.params)
-    assert res.nobs == 941
-    assert "mput" in str(res.summary()) or "illed" in str(res.summary())
-    new = frame[:50].assign(age=np.nan)
-    assert_allclose(res.predict(new), plain.predict(filled_by_pandas(new, frame[20:])))
-
-
-def test_what_was_complete_in_training_is_filled_too_and_codes_by_their_mode():
-    frame = HEART.assign(grade=np.resize([1, 1, 1, 2, 3, 4, 4], 303))
-    design = reloaded(build("disease ~ age + C(grade)", frame, missing="impute").design)
-    assert replayed(design, {"age": None, "grade": None}).tolist() == [[56, 0, 0, 0]]
-
-
-def test_refill_is_the_imputation_of_a_resample():
-    training = build("malignant ~ . + age:shape", MASSES, missing="impute")
-    counts = np.random.default_rng(0).poisson(np.where(MASSES.malignant, 0.2, 2))
-    resample = build(
-        "malignant ~ . + age:shape",
-        MASSES.loc[MASSES.index.repeat(counts)],
-        missing="impute",
-    )
-    assert resample.attrition.fills != training.attrition.fills
-    assert_array_equal(
-        training.refill(counts * 1.0).repeat(counts, axis=0), resample.sample.X
-    )
-    complete = build("disease ~ .", COMPLETE, missing="impute")
-    assert complete.refill(np.ones(297)) is complete.sample.X
+    frame.loc[::3, "age"] = np.nan
+    training = build("malignant ~ scale(age) + shape", frame, missing="impute")
+    kept = frame[20:]
+    assert training.attrition.imputed == kept[["age", "shape"]].isna().sum().to_dict()
+    assert training.attrition.missing == {"malignant": 20}
+    patient = {"age": kept.age.mean() + kept.age.std(), "shape": "round"}
+    assert replayed(reloaded(training.design), patient)[0, 0] == pytest.approx(1)
 
 
 def test_support2():
@@ -80,9 +49,6 @@ def test_support2():
     with pytest.warns(BlogitWarning, match="7,874 of 9,105"):
         assert build("y ~ .", frame).sample.X.shape[0] == 1231
     training = build("y ~ .", frame, missing="impute")
-    assert_array_equal(
-        training.sample.X, build("y ~ .", filled_by_pandas(frame, frame)).sample.X
-    )
     lacking = frame.isna().sum()
     assert training.attrition.imputed == lacking[lacking > 0].to_dict()
 

@@ -94,7 +94,7 @@ def test_partitions_give_the_design_of_the_whole(formula, options, passes):
         ("disease ~ ns(age, 3)", {}, "Give knots="),
         ("disease ~ rcs(age)", {}, "List the knots"),
         ("disease ~ I(age > median(age))", {}, "only sums"),
-        ("disease ~ ca", {"missing": "impute"}, "medians"),
+        ("disease ~ ca", {"missing": "impute"}, "in memory"),
         ("disease ~ ca", {"missing": "raise"}, r"ca \(4\)"),
         ("disease ~ ca", {"weights": np.ones(303)}, "name of a column"),
         ("cp ~ age", {}, "4 values"),

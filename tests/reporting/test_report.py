@@ -134,7 +134,7 @@ def test_wide_data_describe_only_the_selected_variables():
         ),
         ({"lam": 3}, "fixed at λ = 3", "Jeffreys"),
         ({"lam": 0}, "maximum likelihood", "Laplace"),
-        ({"missing": "impute"}, "single imputation", "complete-case|excluded"),
+        ({"missing": "impute"}, "imputed 10 times", "complete-case|excluded"),
         ({"standardize": False}, "not standardised", "unit variance"),
         ({"force": ["age"]}, "without penalty: Age, years", "filled"),
         ({"weights": np.tile([0.5, 1.5], 200)}, "as often as", "filled"),

@@ -128,7 +128,7 @@ def test_notes_name_copies_constants_near_copies_and_imputed_values():
     assert "twin (of crp)" in text and "left out: one" in text
     r = frame["crp"].corr(frame["near"])
     assert re.search(rf"(crp and near|near and crp) \(r = {r:.3f}\)", text)
-    assert f"age (5 with {frame['age'].median():g})" in text
+    assert "10 imputations of 5 rows with missing values: age (5)" in text
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, sparse.csc_array])

@@ -69,11 +69,11 @@ def test_overlapping_validations_agree_and_give_blas_its_threads_back(monkeypatc
     alone = [result.validate(n=3, seed=seed).to_dict() for seed in (0, 1)]
     started, ended = [threading.Event(), threading.Event()], threading.Event()
 
-    def paced(study, weights):
+    def paced(study, *arguments):
         """The first to start is the first to end, while the second is under way."""
         started[study.seed].set()
         assert (ended if study.seed else started[1]).wait(HANG)
-        return refit(study, weights)
+        return refit(study, *arguments)
 
     def later():
         assert started[0].wait(HANG)

@@ -35,7 +35,8 @@ def texts(page):
 @pytest.fixture(scope="module")
 def result():
     formula = "disease ~ ns(age, 3) + sex * thalach + cp + ca + offset(oldpeak / 2)"
-    result = blogit(formula, HEART, force=["ns(age, 3)", "sex:thalach"])
+    forced = ["ns(age, 3)", "sex:thalach"]
+    result = blogit(formula, dataset("heart"), force=forced, missing="impute")
     result.validate(n=10)
     return result
 

@@ -195,16 +195,6 @@ def test_a_fractional_weight_stays_with_its_row(fitted_samples):
     assert shares == {0, 1}
 
 
-def test_each_refit_learns_its_own_imputation(fitted_samples):
-    X, y = study(100, 1, effect=2)
-    frame = pd.DataFrame({"y": y, "x": np.where(np.arange(100) < 20, np.nan, X[:, 0])})
-    checked = blogit("y ~ x", frame, missing="impute").validate(n=5)
-    assert "imputation" in checked.description
-    for sample in fitted_samples:
-        drawn = X[20:, 0].repeat(sample.weights[20:].astype(int))
-        assert sample.X[:20, 0] == pytest.approx(np.median(drawn))
-
-
 def test_failed_refits_are_counted_and_explained():
     X, y = study(80)
     X[:, 1] = 0

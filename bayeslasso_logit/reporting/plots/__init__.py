@@ -10,6 +10,7 @@ from ...runtime import require
 from .canvas import Axes, Size
 from .effect import effect
 from .forest import forest
+from .imputation import imputation
 from .nomogram import nomogram
 from .penalty import path, prior
 from .performance import calibration, decision, roc
@@ -25,6 +26,7 @@ KINDS: dict[str, Callable[..., Size]] = {
     "stability": stability,
     "effect": effect,
     "nomogram": nomogram,
+    "imputation": imputation,
 }
 
 

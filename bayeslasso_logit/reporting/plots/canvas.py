@@ -1,7 +1,7 @@
 """What the figures share: ink, users' text, and splitting an Axes in two."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -135,20 +135,32 @@ def label_ends(ax: Axes, heights: Floats, names: Sequence[str], gap: float) -> N
         )
 
 
+def _place(ax: Axes) -> Any:
+    if (spec := ax.get_subplotspec()) is not None:
+        return spec
+    left, bottom, width, height = ax.get_position().bounds
+    return ax.figure.add_gridspec(
+        left=left, right=left + width, bottom=bottom, top=bottom + height
+    )[0]
+
+
+def grid(ax: Axes, rows: int, columns: int) -> Iterator[Axes]:
+    """Panels in the place of `ax`, which is the first, each made on demand."""
+    first, *others = _place(ax).subgridspec(rows, columns)
+    ax.set_subplotspec(first)
+    yield ax
+    yield from map(ax.figure.add_subplot, others)
+
+
 def split(ax: Axes, share: float, below: bool) -> Axes:
     """Shrink `ax` to a share of its place, and put a new Axes below or beside it."""
-    spec = ax.get_subplotspec()
-    if spec is None:
-        left, bottom, width, height = ax.get_position().bounds
-        spec = ax.figure.add_gridspec(
-            left=left, right=left + width, bottom=bottom, top=bottom + height
-        )[0]
+    spec = _place(ax)
     if below:
-        grid = spec.subgridspec(2, 1, height_ratios=[share, 1 - share])
+        parts = spec.subgridspec(2, 1, height_ratios=[share, 1 - share])
     else:
-        grid = spec.subgridspec(1, 2, width_ratios=[share, 1 - share])
-    ax.set_subplotspec(grid[0])
-    return ax.figure.add_subplot(grid[1], sharex=ax if below else None)
+        parts = spec.subgridspec(1, 2, width_ratios=[share, 1 - share])
+    ax.set_subplotspec(parts[0])
+    return ax.figure.add_subplot(parts[1], sharex=ax if below else None)
 
 
 def plain_log(axis: Any, low: float, high: float) -> None:

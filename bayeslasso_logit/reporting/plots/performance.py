@@ -116,9 +116,9 @@ def decision(model: Model, ax: Axes, *, new: Any = None) -> Size:
 def _risks(model: Model, ax: Axes, kind: str, new: Any) -> _Risks:
     if new is None:
         sample = model.require_rows(f'plot("{kind}") without new=').sample
-        link, y, weights = sample.link(model.solution.coef), sample.y, sample.weights
+        link, y, weights = model.link, sample.y, sample.weights
     else:
-        link, y, weights, *_ = score(model.design, model.solution, new)
+        link, y, weights, *_ = score(model.risk_model, new)
     rank = ranks(link)
     events, others = tally(rank, y, weights)
     if not (events.any() and others.any()):

@@ -16,7 +16,9 @@ def stability(model: Model, ax: Axes, *, labels: Labels = None, top: int = 20) -
     """The latest validation's selection frequencies, beside its refitted risks."""
     canvas.check_top(top)
     validation = model.validation or validate(
-        model.require_rows('plot("stability") without validate()'), model.solution
+        model.require_rows('plot("stability") without validate()'),
+        model.solution,
+        model.link,
     )
     if validation.ensemble is None:  # a saved model keeps the frequencies only
         return _selection(model, validation, ax, labels, top)
@@ -61,7 +63,7 @@ def _selection(
 
 def _risks(validation: Validation, ensemble: Ensemble, ax: Axes) -> None:
     """The instability plot of Riley and Collins, with a bar for each patient."""
-    order = ensemble.training.sample.link(ensemble.coef).argsort()
+    order = ensemble.link.argsort()
     evenly = np.linspace(0, len(order) - 1, min(len(order), MOST_PATIENTS))
     risks = ensemble.risks(order[evenly.round().astype(np.intp)])
     top = min(1.05 * risks["high"].max(), 1)
