@@ -1,10 +1,9 @@
 """The ways in: a formula and a data frame, a matrix, or a saved model."""
 
 import os
-import sys
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from .imputation import Stack, check_imputations, imputations_for, impute, stack
 from .model import Model
 from .reporting.notes import separation_causes
 from .results import BlogitResults
+from .runtime import names_of_caller
 
 
 def blogit(
@@ -86,26 +86,58 @@ def blogit(
     """
     asked = Settings(method, lam, sigma, standardize, tol, max_iter)
     asked.check()
-    caller = sys._getframe(1)
-    options: dict[str, Any] = {
-        "weights": weights,
-        "event": event,
-        "missing": missing,
-        "force": force,
-        "context": ChainMap(dict(caller.f_locals), caller.f_globals),
-    }
     completed = design.is_completed(data)
     check_imputations(imputations, seed, missing == "impute" and not completed)
-    if hasattr(type(data), "to_delayed"):
-        data = design.with_numbers(data)
-        return _fit(design.build_partitioned(formula, data, **options), asked)
-    if completed:
-        training, cells = design.build_completed(formula, data, **options)
-        return _fit(training, asked, stack_of(training, cells))
-    training = design.build(formula, data, **options)
-    if missing == "impute":
-        return _imputed_fit(training, asked, imputations, seed)
-    return _fit(training, asked)
+    options = {"weights": weights, "event": event, "missing": missing}
+    call = _Call(data, asked, options, design.as_list(force), imputations, seed)
+    return BlogitResults(call.fit(formula, names_of_caller()))
+
+
+@dataclass(frozen=True, eq=False)
+class _Call:
+    """The arguments of `blogit`, but for its formula."""
+
+    data: Any
+    settings: Settings
+    options: dict[str, Any]
+    force: Sequence[str]
+    imputations: int | None
+    seed: int
+
+    def fit(self, formula: str, context: Mapping[str, Any]) -> Model:
+        data, asked, call = self.data, self.settings, self
+        options: dict[str, Any] = self.options | {
+            "force": self.force,
+            "context": context,
+        }
+        training: Training
+        if hasattr(type(data), "to_delayed"):
+            training = design.build_partitioned(
+                formula, design.with_numbers(data), **options
+            )
+            model = _fit(training, asked)
+        elif design.is_completed(data):
+            training, cells = design.build_completed(formula, data, **options)
+            model = _fit(training, asked, stack_of(training, cells))
+        else:
+            training = built = design.build(formula, data, **options)
+            call = replace(self, data=built.table)
+            if options["missing"] == "impute":
+                model = _imputed_fit(training, asked, self.imputations, self.seed)
+            else:
+                model = _fit(training, asked)
+        model.refit = partial(call.update, training.design)
+        return model
+
+    def update(self, old: Any, formula: str, context: Mapping[str, Any]) -> Model:
+        """Forced-in terms that the new formula lacks are no longer asked for."""
+        text = design.updated(old.formula, formula, design.variables_of(old.left_side))
+        same = text.partition("~")[0].strip() == old.formula.partition("~")[0].strip()
+        options = self.options | {"event": self.options["event"] if same else None}
+        force = list(map(design.IfPresent, self.force))
+        return replace(self, options=options, force=force).fit(
+            text, {**old.functions, **context}
+        )
 
 
 def fit_matrix(
@@ -169,13 +201,13 @@ def fit_matrix(
     check_imputations(imputations, seed, missing == "impute")
     training = design.from_arrays(X, y, **options)
     if missing == "impute":
-        return _imputed_fit(training, asked, imputations, seed)
+        return BlogitResults(_imputed_fit(training, asked, imputations, seed))
     try:
-        return _fit(training, asked)
+        return BlogitResults(_fit(training, asked))
     except NotFinite:  # the fit's first pass finds these, and saves a search for them
         pass
     training = design.from_arrays(X, y, **options, clean=True)
-    return _fit(training, asked)
+    return BlogitResults(_fit(training, asked))
 
 
 def load(
@@ -218,7 +250,7 @@ def _settings(training: Training, asked: Settings) -> Settings:
 
 def _imputed_fit(
     training: Training, asked: Settings, imputations: int | None, seed: int
-) -> BlogitResults:
+) -> Model:
     count, random = (
         imputations or imputations_for(training),
         np.random.default_rng(seed),
@@ -228,9 +260,7 @@ def _imputed_fit(
     return _fit(replace(training, attrition=attrition), asked, stack)
 
 
-def _fit(
-    training: Training, asked: Settings, stack: Stack | None = None
-) -> BlogitResults:
+def _fit(training: Training, asked: Settings, stack: Stack | None = None) -> Model:
     design, settings = training.design, _settings(training, asked)
     if stack is not None and training.attrition.imputed:
         attrition = replace(training.attrition, imputations=stack.count)
@@ -252,6 +282,4 @@ def _fit(
             f"The fit did not converge in {solution.n_iter:,} steps: do not rely on "
             f"its coefficients. {advice}"
         )
-    return BlogitResults(
-        Model(design, solution, training.attrition, training, stack=stack)
-    )
+    return Model(design, solution, training.attrition, training, stack=stack)

@@ -1,17 +1,25 @@
 """A fit and all that is derived from it, each part computed on first use."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .design import Attrition, Design, Training
+from .derivation import Recalibration, Reduction
+from .design import Attrition, Axis, Design, Training
 from .diagnostics import Collinearity, Separation, collinearity, separation
 from .errors import BlogitError
 from .estimators import Solution
-from .imputation import Imputer, RiskModel, Stack, learn
+from .imputation import Imputer, RiskModel, Stack, learn, stack_of
+from .landmarks import Landmark, landmarks, steps
 from .matrices import Data, Floats, Sample, likelihood_of
-from .posterior import Posterior, Unavailable, approximate
+from .posterior import Posterior, posterior_or_reason
 from .validation import Validation, apparent, apparent_of
+
+KEPT = (
+    *("posterior", "separation", "collinearity", "apparent", "imputer", "steps"),
+    *("landmarks", "reduction", "recalibration"),
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -20,7 +28,8 @@ class Model:
 
     `training` holds patients' rows, and is None once loaded from a file.
     `validation` is the latest result of `validate()`. If the fit imputed, it was to the
-    `stack`, and the training's X is the first imputation.
+    `stack`, and the training's X is the first imputation. `refit` takes another formula
+    and its caller's names. A short model has its `reduction`, and the full `parent`.
     """
 
     design: Design
@@ -29,6 +38,10 @@ class Model:
     training: Training | None = None
     validation: Validation | None = None
     stack: Stack | None = None
+    refit: Callable[..., "Model"] | None = None
+    reduction: Reduction | None = None
+    parent: "Model | None" = None
+    recalibration: Recalibration | None = None
 
     @cached_property
     def imputer(self) -> Imputer | None:
@@ -57,10 +70,7 @@ class Model:
     @cached_property
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
-        try:
-            return approximate(self._data(), self.solution, self.stack)
-        except Unavailable as reason:
-            return str(reason)
+        return posterior_or_reason(self._data(), self.solution, self.stack)
 
     @cached_property
     def separation(self) -> Separation:
@@ -85,6 +95,51 @@ class Model:
             return apparent_of(self.require_rows("This").sample, self.link)
         return apparent(self._data(), self.solution)
 
+    @cached_property
+    def steps(self) -> Floats:
+        """For each column a round step near its SD, or 0 for a flag."""
+        return steps(self._data(), self.solution)
+
+    @cached_property
+    def landmarks(self) -> dict[str, Landmark]:
+        """Those of the axes in curves and interactions."""
+        axes = [] if self.design.formula is None else self.design.axes
+        return self._landmarks([axis for axis in axes if not axis.plain])
+
+    def landmark(self, axis: Axis) -> Landmark:
+        """Those of any axis. A saved model knows only `landmarks`, levels and flags."""
+        if not axis.plain and axis.name in self.landmarks:
+            return self.landmarks[axis.name]
+        if axis.levels is not None:
+            return Landmark((*axis.levels.values(),)[:1], (1.0,))
+        if axis.plain and not self.steps[axis.columns[0]]:
+            return Landmark((0.0, 1.0), (1.0, 0.0))
+        if self.training is None:
+            raise BlogitError(
+                f"This saved model does not know the quartiles of {axis.name!r}. Fit "
+                "it again on its data, or give the values to compare."
+            )
+        return self._landmarks([axis])[axis.name]
+
+    def _landmarks(self, axes: list[Axis]) -> dict[str, Landmark]:
+        assert self.training is not None
+        return landmarks(self.training, axes, self.solution.scaling.nobs)
+
+    def completed(self, call: str) -> Stack:
+        """The rows that were fitted, as a stack of one if nothing was imputed."""
+        training = self.require_rows(call)
+        return self.stack or stack_of(training, {})
+
+    def without_rows(self) -> "Model":
+        """What saving and loading would give, without the file."""
+        solution = replace(self.solution, weights=None, recoding=None, columns=None)
+        bare = Model(self.design, solution, self.attrition)
+        for name in KEPT:
+            setattr(bare, name, getattr(self, name))
+        if self.validation is not None:
+            bare.validation = Validation.from_dict(self.validation.to_dict())
+        return bare
+
     def require_posterior(self) -> Posterior:
         """The posterior, for a call that cannot do without it."""
         if isinstance(self.posterior, str):
@@ -93,6 +148,12 @@ class Model:
 
     def require_rows(self, call: str) -> Training:
         """The training rows in memory, for a `call` that cannot do without them."""
+        if self.recalibration is not None:
+            raise BlogitError(
+                f"{call} needs the training rows, and a recalibrated model is no "
+                "longer theirs. Use the model from before, or evaluate() on other "
+                "patients."
+            )
         if self.training is None:
             raise BlogitError(
                 f"{call} needs the training rows, and a saved model holds none. "

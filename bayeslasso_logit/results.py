@@ -9,15 +9,18 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .analysis import coefficients, prediction
-from .analysis.inclusion import inclusion
-from .analysis.statistics import statistics, whole
+from .analysis.effects import effects
+from .analysis.recalibration import recalibrated
+from .analysis.reduction import reduced, validated
+from .analysis.residuals import design_matrix
+from .analysis.statistics import statistics
+from .attributes import Attributes
 from .console import for_stdout
+from .errors import BlogitError
 from .estimators import DEFAULT
-from .model import Model
 from .reporting.numbers import counted, significant
-from .reporting.prior import Prior, prior_of
-from .reporting.selection import Selected
-from .solvers import Step
+from .runtime import names_of_caller
+from .score import Score, points
 
 if TYPE_CHECKING:
     from .reporting.comparison import Comparison
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
     from .validation import Validation
 
 
-class BlogitResults:
+class BlogitResults(Attributes):
     """A fitted sparse Bayesian logistic regression, from `blogit` or `fit_matrix`.
 
     Examples
@@ -38,10 +41,7 @@ class BlogitResults:
     True
     """
 
-    __slots__ = ("_model",)
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    __slots__ = ()
 
     def __repr__(self) -> str:
         design, solution = self._model.design, self._model.solution
@@ -60,112 +60,18 @@ class BlogitResults:
             parts.append("NOT CONVERGED")
         return for_stdout(f"<BlogitResults: {'; '.join(parts)}>")
 
-    @property
-    def params(self) -> pd.Series:
-        """Log odds for every column, in the data's own units, with exact zeros."""
-        return coefficients.by_column(self._model, self._model.solution.coef, "params")
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
 
-    @property
-    def params_std(self) -> pd.Series:
-        """The coefficients per unit of each standardised column: its SD, as a rule."""
-        coef = self._model.solution.coef_std
-        return coefficients.by_column(self._model, coef, "params_std")
+    def cov_params(self) -> pd.DataFrame:
+        """The posterior covariances of `params`, whose diagonal is `bse` squared."""
+        shown, names = coefficients.visible(self._model), self.params.index
+        covariance = self._model.require_posterior().covariance()
+        return pd.DataFrame(covariance[shown, shown], names, names)
 
-    @property
-    def selected(self) -> Selected:
-        """A list of the nonzero columns' names, without the intercept.
-
-        Its `terms` groups them, and printing it also names reference levels.
-        """
-        return Selected(self._model)
-
-    @property
-    def lam(self) -> float:
-        """The penalty λ; infinite when the data support no predictor."""
-        return float(self._model.solution.lam)
-
-    @property
-    def n_hat(self) -> float:
-        """N̂ = Σ (1 − exp(−w²/2σ²)), the effective number of penalised weights."""
-        return self._model.solution.n_hat
-
-    @property
-    def n_nonzero(self) -> int:
-        """N, the number of nonzero penalised coefficients."""
-        return self._model.solution.n_nonzero
-
-    @property
-    def sigma(self) -> float:
-        """σ, the size below which a weight hardly counts towards N̂."""
-        return self._model.solution.sigma
-
-    @property
-    def criterion(self) -> float:
-        """The smoothed criterion Q̂ = L + N̂·log R at the estimate."""
-        return self._model.solution.criterion
-
-    @property
-    def llf(self) -> float:
-        """The log-likelihood at the estimate."""
-        return -self._model.solution.loss
-
-    @property
-    def llnull(self) -> float:
-        """The log-likelihood with only the intercept and the offset."""
-        return -self._model.solution.null_loss
-
-    @property
-    def nobs(self) -> float:
-        """The number of rows used, each counted as often as its weight says."""
-        return whole(self._model.solution.scaling.nobs)
-
-    @property
-    def event(self) -> Any:
-        """The value of the outcome whose risk is modelled."""
-        return self._model.design.event
-
-    @property
-    def converged(self) -> bool:
-        """Whether the optimality conditions were checked and hold."""
-        return self._model.solution.converged
-
-    @property
-    def n_iter(self) -> int:
-        """The number of steps that the solver took."""
-        return self._model.solution.n_iter
-
-    @property
-    def history(self) -> pd.DataFrame:
-        """A row for each step, with λ, L, N̂, N, R and the violation of optimality."""
-        steps = list(self._model.solution.history)
-        index = pd.RangeIndex(len(steps), name="step")
-        return pd.DataFrame(steps, index=index, columns=list(Step._fields))
-
-    @property
-    def prior(self) -> Prior:
-        """The implied prior. It prints its formula, and has `logpdf` and `lam`."""
-        return prior_of(self._model)
-
-    @property
-    def inclusion(self) -> pd.Series:
-        """P(effect), the probability that a term has any effect, highest first.
-
-        A spline has one for its straight line and one for its curve.
-
-        Examples
-        --------
-        >>> from bayeslasso_logit import blogit, dataset
-        >>> res = blogit("died ~ rcs(age, 4) + smoking", dataset("heart_failure"))
-        >>> res.inclusion.index[0], bool(res.inclusion["smoking"] < 0.7)
-        ('rcs(age, 4): line', True)
-        """
-        return inclusion(self._model)
-
-    @property
-    def bse(self) -> pd.Series:
-        """The posterior standard deviations, indexed like `params`."""
-        sd = self._model.require_posterior().sd
-        return coefficients.by_column(self._model, sd, "bse")
+    def design_matrix(self, new: Any = None) -> pd.DataFrame:
+        """The design of the rows used, or of `new`, with the columns of `params`."""
+        return design_matrix(self._model, new)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Credible limits for every coefficient, given that its term has an effect.
@@ -195,7 +101,7 @@ class BlogitResults:
         Parameters
         ----------
         all : bool
-            Also give a row to each coefficient that was set to zero.
+            Add a table of every coefficient, with those that were set to zero.
         level : float
             The probability inside the credible intervals.
 
@@ -215,6 +121,48 @@ class BlogitResults:
         from .reporting.summary import summarise
 
         return summarise(self._model, all, level)
+
+    def effects(
+        self,
+        variables: Any = None,
+        *,
+        by: str | None = None,
+        measure: str = "odds_ratio",
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """Odds ratios, risk differences or risk ratios, with credible intervals.
+
+        By default each level is compared with the reference, a straight line is taken
+        over a round step near one SD, and a curve across its middle half. An odds ratio
+        is given at each level of the variable's strongest interacting partner.
+
+        Parameters
+        ----------
+        variables : str, list or dict, optional
+            By default, those in the model. A dict gives the values to compare, the
+            reference first: ``{"age": (50, 60)}``.
+        by : str, optional
+            A variable at whose levels, or quartiles, to give each effect.
+        measure : {"odds_ratio", "risk_difference", "risk_ratio"}
+            Risks are averaged over the fitted patients.
+        level : float
+            The probability inside the credible intervals.
+
+        Returns
+        -------
+        DataFrame
+            A row a contrast: `variable`, `contrast`, any `by` variable, `estimate`,
+            `conf_low` and `conf_high`. A difference also has `nnt`.
+
+        Examples
+        --------
+        >>> from bayeslasso_logit import blogit, dataset
+        >>> res = blogit("died ~ age", dataset("heart_failure"))
+        >>> res.effects({"age": (50, 70)}).round(1)
+          variable  contrast  estimate  conf_low  conf_high
+        0      age  70 vs 50       2.4       1.6        3.9
+        """
+        return effects(self._model, variables, by, measure, level)
 
     def tidy(
         self, *, exponentiate: bool = False, all: bool = False, level: float = 0.95
@@ -333,6 +281,74 @@ class BlogitResults:
         """
         return coefficients.draws(self._model, draws, seed)
 
+    def reduce(self, size: int | None = None) -> BlogitResults:
+        """A short model that predicts about as well, as a result of its own.
+
+        It keeps forced-in terms, and the terms below any interaction. Its `validate`
+        repeats the fit and the reduction.
+
+        Parameters
+        ----------
+        size : int, optional
+            The number of terms, forced-in ones included. It is chosen by default.
+
+        Examples
+        --------
+        >>> from bayeslasso_logit import blogit, dataset
+        >>> blogit("died ~ .", dataset("heart_failure")).reduce(3).selected
+        ['age', 'ejection_fraction', 'serum_creatinine']
+        """
+        return BlogitResults(reduced(self._model, size))
+
+    def points(self, size: int | None = None) -> Score:
+        """A bedside score of small whole numbers, from the short model of that `size`.
+
+        Returns
+        -------
+        Score
+            It prints its `table` and `risks`, and has `predict`, `validate` and
+            `evaluate`.
+        """
+        return points(self._model, size)
+
+    def recalibrate(self, new: Any, *, slope: bool = True) -> BlogitResults:
+        """The model updated to a new population, which may differ in its risk.
+
+        Parameters
+        ----------
+        new : frame
+            Patients of that population, with their outcomes.
+        slope : bool
+            Also rescale all coefficients by one factor. If not, only the intercept
+            moves.
+
+        Examples
+        --------
+        >>> from bayeslasso_logit import blogit, dataset
+        >>> patients = dataset("heart_failure")
+        >>> moved = blogit("died ~ .", patients[:150]).recalibrate(patients[150:])
+        >>> round(float(moved.predict(patients[150:]).sum()))
+        21
+        """
+        return BlogitResults(recalibrated(self._model, new, slope))
+
+    def update(self, formula: str) -> BlogitResults:
+        """Fit again with the same data and options. A dot stands for what was there.
+
+        Examples
+        --------
+        >>> from bayeslasso_logit import blogit, dataset
+        >>> res = blogit("died ~ age + smoking", dataset("heart_failure"))
+        >>> list(res.update(". ~ . - smoking + sex").params.index)
+        ['Intercept', 'age', 'sex[T.male]']
+        """
+        if self._model.refit is None:
+            raise BlogitError(
+                "update() needs the formula and the data of a call to blogit(), which "
+                "a saved, recalibrated or matrix model does not have. Fit it again."
+            )
+        return BlogitResults(self._model.refit(formula, names_of_caller()))
+
     def validate(
         self,
         method: str = "bootstrap",
@@ -373,18 +389,8 @@ class BlogitResults:
         >>> bool(auc["corrected"] < auc["apparent"])
         True
         """
-        from .validation import validate
-
-        training = self._model.require_rows("validate()")
-        self._model.validation = validate(
-            training,
-            self._model.solution,
-            self._model.link,
-            method=method,
-            n=n,
-            seed=seed,
-            groups=groups,
-            n_jobs=n_jobs,
+        self._model.validation = validated(
+            self._model, method=method, n=n, seed=seed, groups=groups, n_jobs=n_jobs
         )
         return self._model.validation
 
@@ -417,7 +423,7 @@ class BlogitResults:
         ----------
         kind : str
             "forest", "path", "prior", "roc", "calibration", "decision", "stability",
-            "effect", "nomogram" or "imputation".
+            "effect", "nomogram", "imputation" or "reduction".
         ax : Axes, optional
             Where to draw. A new figure by default.
         **options

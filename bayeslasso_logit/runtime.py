@@ -2,8 +2,10 @@
 
 import importlib
 import itertools
+import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -90,3 +92,9 @@ def steps(label: str, delay: float = 2) -> Iterator[int]:
     first = next(count)
     options: dict[str, Any] = {"leave": False, "mininterval": 1, "unit": " steps"}
     yield from tqdm(itertools.count(first), label, initial=first, **options)
+
+
+def names_of_caller() -> Mapping[str, Any]:
+    """The variables in sight of whoever called the function that calls this."""
+    frame = sys._getframe(2)
+    return ChainMap(dict(frame.f_locals), frame.f_globals)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_expit
 
-from . import storage
 from .api import fit_matrix
 from .errors import BlogitError, check_choice, listing
 from .matrices import Floats, risk_of
@@ -169,7 +168,7 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         # Pickles are passed around as models, so they must not carry the patients.
         state = dict(super().__getstate__())
         if "results_" in state:
-            state["results_"] = storage.without_rows(self.results_._model)
+            state["results_"] = self.results_._model.without_rows()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -54,7 +54,9 @@ Results
 
 .. autoclass:: bayeslasso_logit.BlogitResults()
    :members:
-   :exclude-members: from_model
+   :inherited-members:
+.. autoclass:: bayeslasso_logit.score.Score()
+   :members: predict, validate, evaluate
 .. autoclass:: bayeslasso_logit.reporting.summary.Summary()
    :members: as_text, as_html, as_latex
 .. autoclass:: bayeslasso_logit.reporting.prior.Prior()

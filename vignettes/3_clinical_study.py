@@ -51,8 +51,8 @@ labels = {
 res.plot("forest", labels=labels)
 
 # %%
-# A spline has no single odds ratio, so we draw it. Risk climbs with age, and faster
-# after 60.
+# One odds ratio cannot describe a spline, so we draw it. Risk climbs with age, and
+# faster after 60.
 
 res.plot("effect", term="age", by="shape", labels=labels)
 

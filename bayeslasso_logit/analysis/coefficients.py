@@ -1,6 +1,7 @@
-"""The one table of numbers behind `tidy`, the summary, the report and the figures."""
+"""The one table of numbers behind `tidy`, `conf_int` and the printed coefficients."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from ..matrices import Floats, Indices
 from ..model import Model
 from ..posterior import draws as sampled
 from .inclusion import every_chance
+from .reduction import projected_draws
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +41,15 @@ def by_column(model: Model, values: Floats, name: str) -> pd.Series:
     return pd.Series(values[shown], model.design.columns[shown], name=name, copy=True)
 
 
-def coefficients(model: Model, all: bool = False, level: float = 0.95) -> Coefficients:
-    """The intercept, forced-in and nonzero coefficients, or `all` of them."""
+def coefficients(
+    model: Model, all: bool = False, level: float = 0.95, among: Any = True
+) -> Coefficients:
+    """The intercept, forced-in and nonzero coefficients, or `all`, `among` a mask."""
     check_share("level", level, 0.95)
     solution, posterior = model.solution, model.posterior
     shown = (solution.coef != 0) | solution.free | bool(all)
     shown[0] = model.design.intercept
-    columns = np.flatnonzero(shown)
+    columns = np.flatnonzero(shown & among)
     estimate = solution.coef[columns]
     absent = np.full(len(columns), np.nan)
     if isinstance(posterior, str):
@@ -117,11 +121,12 @@ def conf_int(model: Model, alpha: float) -> pd.DataFrame:
 
 def draws(model: Model, number: int, seed: int) -> pd.DataFrame:
     """Draws of every coefficient, by chain and draw."""
-    sample, stack = model.require_rows("posterior()").sample, model.stack
-    shown = visible(model)
-    values = sampled(
-        stack.sample if stack else sample, model.solution, number, seed, stack
-    )[:, :, shown]
+    stack, shown = model.completed("posterior()"), visible(model)
+    full = model.parent or model
+    values = sampled(stack.sample, full.solution, number, seed, stack)
+    if model.reduction is not None:
+        values = projected_draws(model, values)
+    values = values[:, :, shown]
     chains, length, size = values.shape
     index = pd.MultiIndex.from_product(
         [range(chains), range(length)], names=["chain", "draw"]

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ..model import Model
 
 
@@ -46,3 +48,14 @@ def rows_used(model: Model) -> int:
 def whole(total: float) -> float:
     """A sum of weights, as an integer where it is one."""
     return int(total) if total == int(total) else float(total)
+
+
+def parameters(model: Model) -> float:
+    """The degrees of freedom: N̂, and the columns that were not penalised."""
+    solution = model.solution
+    if model.recalibration is not None:
+        return 1 + (model.recalibration.slope != 1)
+    if solution.settings.lam == 0 and model.reduction is None:
+        return int(np.count_nonzero(solution.free | solution.penalised))
+    penalised = solution.n_hat if model.reduction is None else solution.n_nonzero
+    return float(penalised + solution.free.sum())

@@ -1,8 +1,9 @@
 """The design of a plain matrix: numbered or named numeric columns, and no formula."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from .outcome import (
 )
 from .records import (
     OFFSET,
+    Axis,
     Cells,
     Design,
     Floats,
@@ -77,13 +79,13 @@ class ArrayDesign(Design):
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         groups = self.groups or {self.columns[j]: (j,) for j in range(1, self.size)}
-        terms = []
-        for name, columns in groups.items():
-            labels = tuple([self.columns[j] for j in columns])
-            variables = tuple([self.variables[j - 1] for j in columns])
-            kind: Any = "group" if columns[1:] else "numeric"
-            terms.append(Term(name, columns, variables, labels, None, kind))
-        return tuple(terms)
+        return tuple(map(self._term, groups, groups.values()))
+
+    def _term(self, name: str, columns: tuple[int, ...]) -> Term:
+        labels = tuple([self.columns[j] for j in columns])
+        variables = tuple([self.variables[j - 1] for j in columns])
+        kind: Any = "group" if columns[1:] else "numeric"
+        return Term(name, columns, variables, labels, None, kind)
 
     @property
     def offset_expression(self) -> str | None:
@@ -100,6 +102,29 @@ class ArrayDesign(Design):
     @cached_property
     def nominal(self) -> set[str]:
         return {self.variables[self.groups[label][0] - 1] for label in self.indicators}
+
+    @property
+    def axes(self) -> list[Axis]:
+        return self.axes_with(np.arange(self.size))
+
+    def axes_with(self, columns: Indices) -> list[Axis]:
+        """Each column is one. They are made on demand, as there may be a million."""
+        if self.groups and not self._axes:
+            self._axes.update(
+                {j: self._axis(j, t) for t in self.terms for j in t.columns}
+            )
+        wanted = columns[columns > 0].tolist()
+        for j in filterfalse(self._axes.__contains__, wanted):
+            self._axes[j] = self._axis(j, self._term(self.columns[j], (j,)))
+        return [self._axes[j] for j in wanted]
+
+    @cached_property
+    def _axes(self) -> dict[int, Axis]:
+        return {}
+
+    def _axis(self, column: int, term: Term) -> Axis:
+        name = self.variables[column - 1]
+        return Axis(name, name, (term,), (column,), None, True)
 
     def level(self, name: str, value: float) -> Level:
         if name not in self.nominal:
@@ -200,6 +225,14 @@ class ArrayPredictors(Predictors):
             return indicators[0]
         return np.arange(1.0, len(indicators) + 1) @ indicators
 
+    def read(
+        self, sources: Sequence[Any], rows: Indices | None, cells: Cells
+    ) -> Floats:
+        places = {name: j for j, name in enumerate(self.design.variables, 1)}
+        columns, order = np.unique([places[v] for v in sources], return_inverse=True)
+        X = self._filled(columns, rows, cells)
+        return np.asarray((X.toarray() if sparse.issparse(X) else X)[:, order])
+
     def typical(self, names: list[str], weights: Floats) -> Floats:
         columns = np.array([self.design.imputable[v][0] for v in names], np.intp)
         return mean_of(self._columns(np.sort(columns)), weights)[
@@ -210,19 +243,8 @@ class ArrayPredictors(Predictors):
         self, columns: Numbers, rows: Indices | None, cells: Cells, strict: bool = True
     ) -> Rows:
         design, columns = self.design, np.asarray(columns, np.intp)
-        X, offset = self._columns(columns), self.offset
-        if rows is not None:
-            X, offset = X[rows], None if offset is None else offset[rows]
-        if cells:
-            places = np.full(design.size, -1)
-            places[columns] = np.arange(columns.size)
-            entries = [
-                (some, places[j], values == k if name in design.nominal else values)
-                for name, (some, values) in cells.items()
-                for k, j in enumerate(design.imputable.get(name, ()), 1)
-                if places[j] >= 0
-            ]
-            X = with_entries(X, entries, copy=rows is None)
+        X, offset = self._filled(columns, rows, cells), self.offset
+        offset = offset if offset is None or rows is None else offset[rows]
         complete = np.ones(X.shape[0], bool) if offset is None else ~np.isnan(offset)
         for absent in gaps_in(X, _Names(design, columns)).values():
             complete[absent] = False
@@ -230,6 +252,21 @@ class ArrayPredictors(Predictors):
             X = zero_rows(X.copy(), ~complete)
             offset = None if offset is None else np.where(complete, offset, 0)
         return Rows(X, offset, complete)
+
+    def _filled(self, columns: Indices, rows: Indices | None, cells: Cells) -> Any:
+        design, X = self.design, self._columns(columns)
+        X = X if rows is None else X[rows]
+        if not cells:
+            return X
+        places = np.full(design.size, -1)
+        places[columns] = np.arange(columns.size)
+        entries = [
+            (some, places[j], values == k if name in design.nominal else values)
+            for name, (some, values) in cells.items()
+            for k, j in enumerate(design.imputable.get(name, ()), 1)
+            if places[j] >= 0
+        ]
+        return with_entries(X, entries, copy=rows is None)
 
     @cached_property
     def _by_column(self) -> Any:

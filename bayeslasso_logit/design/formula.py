@@ -72,7 +72,7 @@ def parse(
 
     `continuous` picks those columns to which rcs(.) gives a curve.
     """
-    sides = _outside(blank(text)).split("~", 1) if isinstance(text, str) else []
+    sides = outside(blank(text)).split("~", 1) if isinstance(text, str) else []
     left, right = "", ""
     if len(sides) == 2:
         left, right = text[: len(sides[0])].strip(), text[len(sides[0]) + 1 :]
@@ -160,7 +160,7 @@ def _check_quoting(text: str, columns: Iterable[str]) -> None:
             )
 
 
-def _outside(bare: str) -> str:
+def outside(bare: str) -> str:
     """The text with all that is inside brackets struck out, letter for letter."""
     parts, depth = [], 0
     for part in re.split(r"([()\[\]{}])", bare):
@@ -172,7 +172,7 @@ def _outside(bare: str) -> str:
 
 def _tokens(text: str) -> Iterator[Token]:
     """Operators, and each factor's whole text: formulaic would read that as Python."""
-    bare, end = _outside(blank(text)), 0
+    bare, end = outside(blank(text)), 0
 
     def closing(start: int) -> int:
         found = re.compile(r"[)\]}]").search(bare, start)
@@ -189,7 +189,7 @@ def _tokens(text: str) -> Iterator[Token]:
             yield Token(text[start:end], kind="name")
         elif word in "({":
             inside = text[end : (end := closing(end)) - 1]
-            own = _outside(blank(inside))
+            own = outside(blank(inside))
             if word == "{" or TEST.search(own):
                 yield Token(f"I({inside})", kind="name")
             elif "|" in own:

@@ -39,7 +39,7 @@ def build(
     constants. The other arguments are those of `blogit`.
     """
     check_choice("missing", missing, POLICIES)
-    table = Table(data).snapshot()
+    table = data if isinstance(data, Table) else Table(data).snapshot()
     plan = make_plan(formula, table, weights, context)
     if not table.n:
         raise BlogitError(

@@ -25,7 +25,7 @@ from .limits import MAX_COLUMNS, check_partitioned
 from .missing import POLICIES, Cases, Exclusions, Selector, is_cbind
 from .plan import make_plan
 from .records import Floats, Indices, Training
-from .replay import FormulaDesign
+from .replay import FormulaDesign, FormulaPredictors
 from .spread import Spread, pooled, spread_of
 from .variables import Role, Survey, Variable, merge, survey
 
@@ -111,6 +111,15 @@ def _encode(
     return design.arrays(cases, cases.scope(design.functions, False))
 
 
+def _quantities(
+    design: FormulaDesign, reader: "_Reader", sources: Sequence[Source], partition: Any
+) -> tuple[Any, Floats, Any]:
+    cases = reader.cases(partition)
+    predictors = FormulaPredictors(design, cases.values, cases.n, cases.unfilled)
+    X = predictors.read(sources, None, {}) if cases.n else np.zeros((0, len(sources)))
+    return X, np.zeros(cases.n), cases.weights
+
+
 def _has_values(seen: Survey) -> bool:
     return seen.times or any(seen.counts.values())
 
@@ -161,6 +170,10 @@ class PartitionedTraining(Training):
     def used(self, partition: pd.DataFrame) -> Indices | None:
         """The positions of the partition's rows that the fit used; None if all."""
         return self.reader.cases(partition).rows
+
+    def quantities(self, sources: Sequence[Source]) -> Partitioned:
+        encode = partial(_quantities, self.design, self.reader, sources)
+        return Partitioned(self.data.frame, encode)
 
     @property
     def rows(self) -> Any:

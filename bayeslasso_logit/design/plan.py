@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -41,6 +42,10 @@ from .variables import NUMERIC, Role, Survey, occurring, settle, shown, survey
 
 FEWEST_CURVED = 10  # distinct values. A score with fewer stays a straight line
 TAKES_TEXT = re.compile(r"str_\w+\(|call\('(pd|pandas)\.to_(datetime|numeric)'")
+
+
+class IfPresent(str):
+    """A term to force in, unless the formula no longer has it."""
 
 
 @dataclass(frozen=True)
@@ -202,14 +207,15 @@ class Plan:
             if len(term) == 1 and len(reads := variables_of(term[0])) == 1:
                 by_variable[reads[0]].append(place)
         chosen = set()
-        for request in map(str, requests):
-            for term in self._requested(request, design):
-                if frozenset(term) in places:
-                    chosen.add(places[frozenset(term)])
-                elif len(term) == 1 and term[0] in by_variable:  # age, for ns(age, 3)
-                    chosen.update(by_variable[term[0]])
-                else:
-                    raise _not_a_term(request, design)
+        for request in requests:
+            with suppress(*[BlogitError] * isinstance(request, IfPresent)):
+                for term in self._requested(str(request), design):
+                    if frozenset(term) in places:
+                        chosen.add(places[frozenset(term)])
+                    elif len(term) == 1 and term[0] in by_variable:  # age: ns(age, 3)
+                        chosen.update(by_variable[term[0]])
+                    elif not isinstance(request, IfPresent):
+                        raise _not_a_term(str(request), design)
         starts = design.starts
         return tuple(j for i in sorted(chosen) for j in range(starts[i], starts[i + 1]))
 

@@ -1,9 +1,10 @@
 """What the rest of the package sees of a design, however it was made."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..sample import Floats as Floats
 from ..sample import Indices as Indices
 from ..sample import Mask as Mask
 from ..term_shapes import TermShape
+from .expressions import Source
 
 Level: TypeAlias = str | int | float
 Numbers: TypeAlias = Sequence[int] | Indices
@@ -38,6 +40,23 @@ class Term:
     labels: tuple[str, ...]
     reference: Level | None
     kind: Literal["numeric", "factor", "basis", "interaction", "group"]
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """What an effect varies: a variable, or a quantity that the formula computes.
+
+    It moves `columns`, which are in `terms`. `levels` has the value that stands for
+    each label, the reference first. A `plain` axis is in no interaction or curve: its
+    columns are its value, or the indicators of its other levels.
+    """
+
+    name: str
+    source: Source
+    terms: tuple[Term, ...]
+    columns: tuple[int, ...]
+    levels: dict[Level, float] | None
+    plain: bool
 
 
 class Rows(NamedTuple):
@@ -86,6 +105,12 @@ class Predictors:
 
     def values(self, name: str) -> Floats:
         """One variable, or the `OFFSET`. It is NaN where new data cannot give it."""
+        raise NotImplementedError
+
+    def read(
+        self, sources: Sequence[Source], rows: Indices | None, cells: Cells
+    ) -> Floats:
+        """A column for each axis's source, in some `rows` with `cells` put in."""
         raise NotImplementedError
 
     def typical(self, names: list[str], weights: Floats) -> Floats:
@@ -165,6 +190,28 @@ class Design:
         """The variables whose values are categories."""
         raise NotImplementedError
 
+    @property
+    def axes(self) -> list[Axis]:
+        raise NotImplementedError
+
+    @cached_property
+    def axes_of(self) -> dict[str, list[Axis]]:
+        """The axes of each term, by its name."""
+        found = defaultdict[str, list[Axis]](list)
+        for axis in self.axes:
+            for term in axis.terms:
+                found[term.name].append(axis)
+        return found
+
+    def axes_with(self, columns: Indices) -> list[Axis]:
+        """The axes that move any of these columns."""
+        wanted = set(columns.tolist())
+        return [axis for axis in self.axes if not wanted.isdisjoint(axis.columns)]
+
+    def profiles(self, columns: Numbers, values: Mapping[Source, Floats]) -> Any:
+        """Increasing columns of X for made-up patients, from their axes' values."""
+        raise NotImplementedError
+
     def level(self, name: str, value: float) -> Level:
         """What a value of `Predictors` stands for."""
         return int(value) if value.is_integer() else value
@@ -172,6 +219,10 @@ class Design:
     def predictors(self, new: Any, columns: list[int]) -> tuple[Predictors, pd.Index]:
         """New data, which must hold the variables of these columns, and their index."""
         raise NotImplementedError
+
+    def seen(self, predictors: Predictors) -> Predictors:
+        """A training's predictors, as this design reads them."""
+        return predictors
 
     def line(self, term: Term) -> Floats | None:
         """The coefficients that make a spline of several columns a straight line."""
@@ -282,6 +333,10 @@ class Training:
     def predictors(self) -> Predictors:
         """The variables for each row of X, with their gaps."""
         raise NotImplementedError
+
+    def quantities(self, sources: Sequence[Source]) -> Data:
+        """The same rows, with the observed values of some axes as X."""
+        return replace(self.sample, X=self.predictors.read(sources, None, {}))
 
     @property
     def index(self) -> pd.Index:

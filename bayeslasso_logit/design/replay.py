@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..errors import BlogitError
 from ..term_shapes import TermShape
 from . import terms
 from .arithmetic import Writer
+from .axes import formula_axes
 from .evaluation import Scope, deciders
 from .expressions import Source, variables_of
 from .frames import Column, Labels, Table, as_floats, gaps
@@ -23,12 +25,14 @@ from .missing import Cases, Selector, conformed, optional
 from .outcome import indicator
 from .records import (
     OFFSET,
+    Axis,
     Cells,
     Design,
     Floats,
     Functions,
     Indices,
     Level,
+    Mask,
     Numbers,
     Predictors,
     Rows,
@@ -105,6 +109,35 @@ class FormulaDesign(Design):
         factors = {f.source for block in self.blocks for f in block if f.levels}
         labelled = {name for name, v in self.variables.items() if v.levels}
         return labelled | {source for source in factors if isinstance(source, str)}
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        return formula_axes(self.blocks, self.terms, self.variables)
+
+    @cached_property
+    def computed_levels(self) -> dict[Source, tuple[Level, ...]]:
+        """The levels of each call that gives categories."""
+        factors = (f for block in self.blocks for f in block if f.levels)
+        return {
+            f.source: f.levels or () for f in factors if not isinstance(f.source, str)
+        }
+
+    def profiles(self, columns: Numbers, values: Mapping[Source, Floats]) -> Any:
+        blocks, keep, sources = self.needs(columns)
+        given: dict[Any, Column] = dict(values)
+        for source, column in values.items():
+            variable = self.variables.get(source, NUMERIC)  # type: ignore[arg-type]
+            if levels := variable.levels or self.computed_levels.get(source):
+                given[source] = Labels(
+                    np.nan_to_num(column, nan=-1).astype(np.intp), levels
+                )
+        for source in sources.keys() - {self.offset} - given.keys():
+            if absent := [name for name in variables_of(source) if name not in given]:
+                raise BlogitError(
+                    f"{absent[0]!r} holds dates or text, and cannot be set."
+                )
+        scope = Scope(given, self.functions, {}, False, None, given)
+        return assemble(blocks, scope, len(next(iter(given.values()))), keep)
 
     def level(self, name: str, value: float) -> Level:
         levels = self.variables.get(name, NUMERIC).levels
@@ -239,21 +272,37 @@ class FormulaPredictors(Predictors):
         variable = design.variables.get(name, NUMERIC)
         return optional(self.table, name, variable, name in design.computed)
 
-    def matrix(
-        self, columns: Numbers, rows: Indices | None, cells: Cells, strict: bool = True
-    ) -> Rows:
-        design, n = self.design, self.n if rows is None else len(rows)
-        blocks, keep, sources = design.needs(columns)
+    def read(
+        self, sources: Sequence[Source], rows: Indices | None, cells: Cells
+    ) -> Floats:
+        undefined = np.zeros(self.n if rows is None else len(rows), bool)
+        scope, columns = self._scope(sources, rows, cells, undefined), []
+        for source in sources:
+            column = scope.column(source)
+            if levels := self.design.computed_levels.get(source):
+                column = Variable(levels).conform(str(source), column)
+            columns.append(as_floats(column))
+        return np.where(undefined[:, None], np.nan, np.column_stack(columns))
+
+    def _scope(
+        self, sources: Iterable[Source], rows: Indices | None, cells: Cells,
+        undefined: Mask | None,
+    ) -> Scope:  # fmt: skip
         values, unfilled = self.columns, {}
         if rows is not None or cells:
             names = {v for source in sources for v in variables_of(source)}
             values = {v: values[v] if rows is None else values[v][rows] for v in names}
             unfilled = {v: values[v] for v in cells if v in values}
             values |= {v: _with(column, *cells[v]) for v, column in unfilled.items()}
-        undefined, probe = np.zeros(n, bool), not cells
-        scope = Scope(
-            values, design.functions, unfilled, probe, None if strict else undefined
-        )
+        return Scope(values, self.design.functions, unfilled, not cells, undefined)
+
+    def matrix(
+        self, columns: Numbers, rows: Indices | None, cells: Cells, strict: bool = True
+    ) -> Rows:
+        design, n = self.design, self.n if rows is None else len(rows)
+        blocks, keep, sources = design.needs(columns)
+        undefined = np.zeros(n, bool)
+        scope = self._scope(sources, rows, cells, None if strict else undefined)
         complete, lacking = np.ones(n, bool), set(self.lacking)
         for source, name in sources.items():
             for part in [source] if isinstance(source, str) else deciders(source):
@@ -269,8 +318,11 @@ class FormulaPredictors(Predictors):
         if partial := not complete.all():
             # A complete row stands in for the others, so that none moves.
             some = np.where(complete, np.arange(n), complete.argmax())
-            taken = ({v: c[some] for v, c in d.items()} for d in (values, unfilled))
-            scope = Scope(next(taken), design.functions, next(taken), probe)
+            taken = (
+                {v: c[some] for v, c in d.items()}
+                for d in (scope.values, scope.unfilled)
+            )
+            scope = Scope(next(taken), design.functions, next(taken), scope.probe)
         X, offset = assemble(blocks, scope, n, keep), design.offset_in(scope)
         if partial:
             X = zero_rows(X, ~complete)

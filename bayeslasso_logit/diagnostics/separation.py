@@ -48,6 +48,7 @@ class Separation:
     aliased: tuple[int, ...] = ()  # unpenalised, and a linear function of one another
     whole: tuple[int, ...] = ()  # those of `columns` that classify every row
     cells: tuple[Cell, ...] = ()  # these hold one outcome
+    rays: tuple[Cell, ...] = ()  # the directions that move several columns
 
     @property
     def found(self) -> bool:
@@ -59,6 +60,38 @@ class Separation:
         """The columns that lack a limit."""
         return {*self.no_lower, *self.no_upper}
 
+    def open_ends(self, contrasts: Any, columns: Sequence[int]) -> Mask:
+        """For each row, over some columns: whether it lacks each of its two limits."""
+        loose = {*self.columns, *self.aliased}
+        if self.complete or not self.rays:
+            loose = self.unbounded
+        below, above = (
+            np.array([j in loose and j in side for j in columns], float)
+            for side in (self.no_lower, self.no_upper)
+        )
+        up, down = 1.0 * (contrasts > 0), 1.0 * (contrasts < 0)
+        ends = (
+            np.column_stack([up @ below + down @ above, up @ above + down @ below]) > 0
+        )
+        for ray in self.rays:
+            moved = dict(zip(*ray, strict=True))
+            direction = np.array([moved.get(j, 0.0) for j in columns])
+            change, noise = (
+                contrasts @ direction,
+                1e-6 * abs(contrasts) @ abs(direction),
+            )
+            ends |= np.column_stack([change < -noise, change > noise])
+        return ends
+
+    def within(self, columns: Sequence[int]) -> "Separation":
+        """What still bears on a model that has only these columns."""
+        kept = set(columns)
+        if not (self.unbounded - {0}) & kept:
+            return Separation()
+        names = "columns", "no_lower", "no_upper", "aliased", "whole"
+        own: Any = {v: tuple(j for j in getattr(self, v) if j in kept) for v in names}
+        return replace(self, **own)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
         return {k: v if k == "complete" else list(v) for k, v in asdict(self).items()}
@@ -67,10 +100,15 @@ class Separation:
     def from_dict(cls, record: dict[str, Any]) -> "Separation":
         """The inverse of `to_dict`."""
         record = dict(record)
-        complete, cells = bool(record.pop("complete")), record.pop("cells")
-        cells = tuple((tuple(map(int, c)), tuple(map(float, v))) for c, v in cells)
+        complete = bool(record.pop("complete"))
+        cells, rays = (
+            tuple(
+                (tuple(map(int, c)), tuple(map(float, v))) for c, v in record.pop(name)
+            )
+            for name in ("cells", "rays")
+        )
         lists = {name: tuple(map(int, values)) for name, values in record.items()}
-        return cls(complete, **lists, cells=cells)
+        return cls(complete, **lists, cells=cells, rays=rays)
 
 
 class Separated(BlogitError):
@@ -151,6 +189,11 @@ def separation(
         aliased=tuple(j for j in _numbers(aliased) if j),
         whole=whole,
         cells=tuple(cells),
+        rays=tuple(
+            (slopes, tuple(direction[list(slopes)].tolist()))
+            for direction in directions[1:]
+            if (slopes := tuple(j for j in _numbers(direction != 0) if j))
+        ),
     )
 
 

@@ -96,9 +96,10 @@ class RiskModel:
 
     def own_link(self, predictors: Predictors, draws: int = DRAWS) -> Floats:
         """The same for the training rows, as if they were new."""
+        predictors = self.design.seen(predictors)
         rows = predictors.matrix(self.columns, None, {})
         link, lacking = self._linear(rows, self.columns), np.flatnonzero(~rows.complete)
-        if lacking.size:
+        if lacking.size and self.imputer is not None:
             link[lacking] = self.averaged(predictors, lacking, draws)
         return link
 

@@ -1,7 +1,7 @@
 """The completed data sets, held as one sample in which complete rows stand once."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -46,7 +46,11 @@ class Layout:
 def layout_of(training: Training, patients: Floats, split: bool = True) -> Layout:
     """Sort the rows of positive weight."""
     names = training.attrition.imputed
-    lacking = {v: rows for v, rows in training.predictors.gaps.items() if v in names}
+    lacking = {
+        v: rows
+        for v, rows in (training.predictors.gaps if names else {}).items()
+        if v in names
+    }
     gaps, incomplete = Gaps.of(lacking, patients.size), np.zeros(patients.size, bool)
     incomplete[gaps.rows] = True
     complete, rows = (
@@ -82,6 +86,16 @@ class Stack:
     @property
     def lacking(self) -> dict[str, float]:
         return self.layout.lacking
+
+    def read(self, sources: Sequence[Any]) -> Floats:
+        """The values of some axes, in the rows of `sample`."""
+        layout = self.layout
+        rows = np.append(layout.complete, np.tile(layout.imputed, self.count))
+        cells = {
+            name: (some + layout.complete.size, values)
+            for name, (some, values) in layout.gaps.cells(self.values).items()
+        }
+        return self.predictors.read(sources, rows, cells)
 
     def observed(self, name: str) -> tuple[Floats, Floats]:
         """The known values of a variable, and their weights."""
@@ -189,9 +203,9 @@ def stacked(
     return Stack(design, predictors, patients, layout, values, sample)
 
 
-def stack_of(training: Training, cells: Cells) -> Stack:
-    """The stack of imputations that were made elsewhere, a row of values for each."""
-    patients = training.sample.frequencies
+def stack_of(training: Training, cells: Cells, patients: Floats | None = None) -> Stack:
+    """The stack of imputations made elsewhere, or of rows that need none."""
+    patients = training.sample.frequencies if patients is None else patients
     layout = layout_of(training, patients, split=False)
     sets = [cells[name][1] for name in layout.gaps.spans]
     return stacked(training, patients, layout, np.hstack(sets or [np.empty((1, 0))]))

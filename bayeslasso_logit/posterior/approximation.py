@@ -14,6 +14,7 @@ from ..matrices import Data, Floats, Mask, Sample, Scaling
 from ..runtime import progress
 from . import propagation, rows
 from .coefficients import coefficients_of, widened
+from .contrasts import hierarchy_of
 from .disclosure import has_rare_reference, marks_few
 from .interface import SpikeAndSlab
 from .links import Links, Normal, Sampled
@@ -62,6 +63,16 @@ class _Gaussian(NamedTuple):
 
 class _Breakdown(Exception):
     """Expectation propagation served the first imputation, and failed on another."""
+
+
+def posterior_or_reason(
+    data: Data, solution: Solution, imputed: Imputations | None
+) -> SpikeAndSlab | str:
+    """The posterior, or why there is none."""
+    try:
+        return approximate(data, solution, imputed)
+    except Unavailable as reason:
+        return str(reason)
 
 
 def approximate(
@@ -118,6 +129,7 @@ def approximate(
         solution.coef,
         target.has_zeros,
         description,
+        hierarchy_of(target, solution),
         pooled.lost,
     )
 

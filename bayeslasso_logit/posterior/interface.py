@@ -6,9 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..errors import BlogitError
 from ..matrices import Floats, Indices
-from .links import Links
+from .contrasts import Hierarchy, contrast_limits
+from .links import WITHHELD, Links
 from .marginals import Marginals
+
+MOST_COVARIANCES = 5000  # coefficients
 
 
 class Posterior(Protocol):
@@ -46,6 +50,18 @@ class Posterior(Protocol):
     ) -> tuple[Floats, Floats]:
         """Credible limits of the log odds. X holds `link_columns`, or all p columns."""
 
+    def contrast_limits(
+        self, C: Floats, given: Indices, level: float, origin: float = 0
+    ) -> Floats:
+        """The lower and upper limits of the combinations in the rows of C.
+
+        They suppose that the parts of the columns `given` have effects, and reach the
+        `origin` unless one almost surely has.
+        """
+
+    def covariance(self) -> Floats:
+        """That of all coefficients."""
+
 
 @dataclass(frozen=True, eq=False)
 class SpikeAndSlab:
@@ -56,7 +72,9 @@ class SpikeAndSlab:
     estimate: Floats  # of every coefficient
     sparse: bool  # whether any part could be zero
     description: str
+    hierarchy: Hierarchy
     lost: Floats | None = None
+    chances: Floats | None = None  # P(effect) in the full model, if this is a short one
 
     @property
     def missing_information(self) -> Floats | None:
@@ -64,13 +82,15 @@ class SpikeAndSlab:
 
     @cached_property
     def inclusion(self) -> Floats | None:
-        return self._spread(self.marginals.inclusion) if self.sparse else None
+        if self.chances is not None or not self.sparse:
+            return self.chances
+        return self._spread(self.marginals.inclusion)
 
     @property
     def sd(self) -> Floats:
         return self._spread(self.marginals.sd)
 
-    @property
+    @cached_property
     def prob_positive(self) -> Floats:
         return self._spread(self.marginals.prob_positive)
 
@@ -87,6 +107,8 @@ class SpikeAndSlab:
         places = self.links.columns.searchsorted(columns[known])
         limits = np.full((2, columns.size), np.nan)
         limits[:, known] = self.marginals.limits(level, places)
+        if self.chances is not None:
+            limits = _reaching(limits, 0, self.chances[columns] < (1 + level) / 2)
         estimate = self.estimate[columns]
         return np.minimum(limits[0], estimate), np.maximum(limits[1], estimate)
 
@@ -100,7 +122,50 @@ class SpikeAndSlab:
         low, high = np.minimum(low, estimate), np.maximum(high, estimate)
         return (low, high) if offset is None else (low + offset, high + offset)
 
+    def contrast_limits(
+        self, C: Floats, given: Indices, level: float, origin: float = 0
+    ) -> Floats:
+        links, hierarchy, chances = self.links, self.hierarchy, self.inclusion
+        if links.joint is None:
+            return np.full((2, len(C)), np.nan)
+        given, parts = np.intersect1d(given, links.columns), {}
+        for column in given.tolist() if chances is not None else ():
+            parts[hierarchy.owners[links.columns.searchsorted(column)]] = chances[
+                column
+            ]  # type: ignore[index]
+        readers = [
+            (hierarchy.readers(g), p)
+            for g, p in parts.items()
+            if g >= 0 and self.sparse
+        ]
+        limits = contrast_limits(links.joint, links.combinations(C), readers, level)
+        doubt = 0 if chances is None else np.prod(1 - np.array([*parts.values()]))
+        limits = _reaching(limits, origin, doubt > (1 - level) / 2)
+        return _reaching(limits, C @ self.estimate, True)
+
+    def covariance(self) -> Floats:
+        links, size = self.links, self.estimate.size
+        if links.joint is None:
+            raise BlogitError(WITHHELD)
+        if size > MOST_COVARIANCES:
+            raise BlogitError(
+                f"The covariances of {size:,} coefficients are too many: the limit is "
+                f"{MOST_COVARIANCES:,}. Use bse, or the covariances of reduce()."
+            )
+        covariance = links.joint.moments(links.combinations(np.eye(size)))[1]
+        # The marginals are the more exact, so the joint gives only the correlations.
+        factors = self.sd / np.sqrt(covariance.diagonal() + 1e-300)
+        covariance *= np.outer(factors, factors)
+        np.fill_diagonal(covariance, self.sd**2)
+        return covariance
+
     def _spread(self, values: Floats) -> Floats:
         whole = np.full(self.estimate.size, np.nan)
         whole[self.links.columns] = values
         return whole
+
+
+def _reaching(limits: Floats, point: Any, where: Any) -> Floats:
+    """Limits that are stretched to hold a point."""
+    stretched = np.minimum(limits[0], point), np.maximum(limits[1], point)
+    return np.where(where, stretched, limits)

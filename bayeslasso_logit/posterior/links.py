@@ -1,6 +1,8 @@
 """The posterior of one patient's log odds, from a summary that holds no patient."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
@@ -11,6 +13,7 @@ from ..errors import BlogitError
 from ..matrices import Floats, Indices, slices
 from ..matrices.scaling import standardise
 
+NODES, MOST_AVERAGED = 15, 500  # of the quadrature, and of the draws in its place
 WITHHELD = (
     "This saved model has no intervals for risks. A factor's reference level holds "
     "fewer than three patients, and the covariances would have revealed their rows. "
@@ -30,6 +33,18 @@ class Normal:
         reach = NormalDist().inv_cdf(tail) * np.sqrt(variance)
         return np.array([reach, -reach]) + Z @ self.mean
 
+    def moments(self, A: Any) -> tuple[Floats, Floats]:
+        """The mean and covariance of the combinations in the rows of A."""
+        return A @ self.mean, A @ (A @ self.covariance).T
+
+    def nodes(self, Z: Floats) -> tuple[Floats, Floats]:
+        """Values of each row's link, and their weights, for averaging over it."""
+        low, high = self.limits(Z, NormalDist().cdf(-1))
+        points, weights = np.polynomial.hermite_e.hermegauss(NODES)
+        return (
+            (low + high)[:, None] + np.outer(high - low, points)
+        ) / 2, weights / weights.sum()
+
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
@@ -38,12 +53,26 @@ class Sampled:
     draws: Any
 
     def limits(self, Z: Floats, tail: float) -> Floats:
-        dense = 10 * self.draws.nnz > np.prod(self.draws.shape)
-        links = Z @ self.draws.toarray().T if dense else (self.draws @ Z.T).T
-        links = np.ascontiguousarray(links)
+        links = np.ascontiguousarray((self._matrix @ Z.T).T)
         links.sort(axis=1)
         rank = int(tail * links.shape[1])
         return links[:, [rank, -1 - rank]].T
+
+    def moments(self, A: Any) -> tuple[Floats, Floats]:
+        """The mean and covariance of the combinations in the rows of A."""
+        values = A @ self._matrix.T
+        values = values.toarray() if sparse.issparse(values) else values
+        return values.mean(axis=1), np.atleast_2d(np.cov(values, bias=True))
+
+    def nodes(self, Z: Floats) -> tuple[Floats, Floats]:
+        """Values of each row's link, and their weights, for averaging over it."""
+        links = (self._matrix[:: -(-self.draws.shape[0] // MOST_AVERAGED)] @ Z.T).T
+        return links, np.full(links.shape[1], 1 / links.shape[1])
+
+    @cached_property
+    def _matrix(self) -> Any:
+        dense = 10 * self.draws.nnz > np.prod(self.draws.shape)
+        return self.draws.toarray() if dense else self.draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +89,20 @@ class Links:
         """Equal-tailed limits for rows X over `columns`, less the intercept's."""
         if self.joint is None:
             raise BlogitError(WITHHELD)
-        X, limits = X.tocsr() if sparse.issparse(X) else X, np.empty((2, X.shape[0]))
-        for rows in slices(X.shape[0], self.columns.size):
-            Z = standardised(X[rows], self.center, self.scale)
+        limits = np.empty((2, X.shape[0]))
+        for rows, Z in self.blocks(X):
             limits[:, rows] = self.joint.limits(Z, max((1 - level) / 2, 1e-12))
         return limits[0], limits[1]
+
+    def blocks(self, X: Any) -> Iterator[tuple[slice, Floats]]:
+        """The standardised rows, a few at a time."""
+        X = X.tocsr() if sparse.issparse(X) else X
+        for rows in slices(X.shape[0], self.columns.size):
+            yield rows, standardised(X[rows], self.center, self.scale)
+
+    def combinations(self, C: Floats) -> Floats:
+        """Rows over all coefficients in the data's units, as rows over these."""
+        return np.asarray((C[:, self.columns] - C[:, :1] * self.center) / self.scale)
 
 
 def standardised(X: Any, center: Floats, scale: Floats) -> Floats:

@@ -32,6 +32,7 @@ class Target:
     starts: Indices
     prior: Prior
     start: Floats  # the point estimate
+    order: Indices  # the column of each weight
 
     @property
     def size(self) -> int:
@@ -113,7 +114,7 @@ def target_of(data: Data, solution: Solution) -> Target:
     prior = _prior(data, solution, leaders)
     return Target(
         solution.scaling, columns, T[columns], owners[columns], flat, starts, prior,
-        weights[order],
+        weights[order], order,
     )  # fmt: skip
 
 

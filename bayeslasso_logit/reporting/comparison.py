@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.coefficients import coefficients, visible
+from ..analysis.effects import Effects, odds_ratios, widened
 from ..diagnostics import Fitted, separation
 from ..errors import listing
-from ..matrices import Floats, Mask, Sample, gram, null_space, standardised
+from ..matrices import Floats, Sample, gram, null_space, standardised
 from ..model import Model
 from ..runtime import progress
 from ..validation import apparent_of
-from .effects import groups, step
+from .effect_lines import Line, effect_lines, ratio_text
 from .formats.document import Document
 from .formats.elements import Block, Paragraph, Row, Table
-from .numbers import exponentials, significant
+from .numbers import significant
 
 MAX_CELLS = 200_000_000  # of the dense matrix that statsmodels needs
 MAX_COLUMNS = 2_000
@@ -55,7 +56,7 @@ class Comparison(Document):
 
 class _Logit(NamedTuple):
     coef: Floats
-    sd: Floats
+    covariance: Floats
     loss: float = np.nan
     failure: str | None = None
 
@@ -65,16 +66,15 @@ def compare(model: Model) -> Comparison:
     sample = model.require_rows("compare()").sample
     logit, ours = _pooled_logit(model, sample), coefficients(model, True)
     shown = visible(model)
-    estimate, margin = logit.coef[shown], NormalDist().inv_cdf(0.975) * logit.sd[shown]
+    z = NormalDist().inv_cdf(0.975)
+    fitted = not np.isnan(logit.loss)
+    sd = np.sqrt(logit.covariance.diagonal()) if fitted else logit.coef
+    estimate, margin, solution = logit.coef[shown], z * sd[shown], model.solution
+    used = solution.free | (solution.penalised if fitted else solution.coef != 0)
+    found = odds_ratios(model, model.design.axes_with(np.flatnonzero(used)))
     has_ratio = np.zeros(len(logit.coef), bool)
-    per = np.ones(len(logit.coef))
-    sizes = np.zeros(len(logit.coef))  # as in the summary, so that the steps agree
-    numbers = np.abs([ours.estimate, ours.low, ours.high])
-    sizes[shown] = numbers.max(axis=0, initial=0, where=np.isfinite(numbers))
-    for group in groups(model, ours.columns):
-        has_ratio[group.columns] = group.has_ratio
-        if group.has_ratio and group.term.kind != "factor":
-            per[group.columns] = [step(model, j, sizes[j]) for j in group.columns]
+    for own in found:
+        has_ratio[list(own.contrasts.axis.columns)] = own.contrasts.axis.plain
     if logit.failure:  # under separation, the prior alone would set these
         has_ratio[list(model.separation.unbounded)] = False
     columns: dict[str, Floats] = {}
@@ -88,7 +88,7 @@ def compare(model: Model) -> Comparison:
         columns |= {f"{prefix}conf_low": low, f"{prefix}conf_high": high}
     table = pd.DataFrame(columns, index=model.design.columns[shown])
     fit = _fit_table(model, sample, logit)
-    blocks = _blocks(table.assign(per=per[shown]), fit, logit.failure)
+    blocks = _blocks(table, fit, logit.failure, _effects(model, found, logit, z))
     title = "Sparse Bayesian fit beside statsmodels' Logit"
     return Comparison(title, blocks, table, fit, logit.failure)
 
@@ -102,12 +102,10 @@ def _pooled_logit(model: Model, sample: Sample) -> _Logit:
         fits.append(logit := _fit_logit(model, one))
         if np.isnan(logit.loss):
             return logit
-    coef, sd, loss, failures = zip(*fits, strict=True)
-    variance = np.mean(np.square(sd), axis=0) + (1 + 1 / m) * np.var(
-        coef, axis=0, ddof=1
-    )
+    coef, within, loss, failures = zip(*fits, strict=True)
+    covariance = np.mean(within, axis=0) + (1 + 1 / m) * np.cov(coef, rowvar=False)
     failure = next(filter(None, failures), None)
-    return _Logit(np.mean(coef, axis=0), np.sqrt(variance), np.mean(loss), failure)
+    return _Logit(np.mean(coef, axis=0), covariance, np.mean(loss), failure)
 
 
 def _fit_logit(model: Model, sample: Sample) -> _Logit:
@@ -116,7 +114,7 @@ def _fit_logit(model: Model, sample: Sample) -> _Logit:
     n, absent = len(sample.y), np.full(len(names), np.nan)
 
     def failed(reason: str) -> _Logit:
-        return _Logit(absent, absent, failure=reason)
+        return _Logit(absent, np.empty((0, 0)), failure=reason)
 
     if len(columns) >= n:
         return failed(
@@ -151,15 +149,15 @@ def _fit_logit(model: Model, sample: Sample) -> _Logit:
     if (result := _maximum_likelihood(sample, Z[:, independent])) is None:
         return failed("Logit fails: its search for the maximum did not converge.")
     to_units = scaling.to_data_units(np.eye(len(names))[kept])[:, kept].T
-    coef, sd = absent.copy(), absent.copy()
+    coef, covariance = absent.copy(), np.outer(absent, absent)
     coef[kept] = to_units @ result.params
-    sd[kept] = np.sqrt(((to_units @ result.cov_params()) * to_units).sum(axis=1))
+    covariance[np.ix_(kept, kept)] = to_units @ result.cov_params() @ to_units.T
     redundant = [names[column] for column in columns[~independent]]
     failure = (
         "Logit fails on the full design, which is singular. It is shown without these "
         f"columns, which the others determine: {listing(redundant)}."
     )
-    return _Logit(coef, sd, -result.llf, failure if redundant else None)
+    return _Logit(coef, covariance, -result.llf, failure if redundant else None)
 
 
 def _maximum_likelihood(sample: Sample, Z: Floats) -> Any:
@@ -200,29 +198,43 @@ def _fit_table(model: Model, sample: Sample, logit: _Logit) -> pd.DataFrame:
     return pd.DataFrame(table, index=list(FIGURES))
 
 
-def _blocks(table: pd.DataFrame, fit: pd.DataFrame, failure: str | None) -> list[Block]:
+def _effects(model: Model, found: list[Effects], logit: _Logit, z: float) -> Table:
+    """The summary's odds ratios, beside Logit's for the same contrasts."""
+
+    def cells(line: Line) -> list[str]:
+        if line.source is None or line.values is None:
+            return ["", *["reference" * line.reference] * 2]
+        own, row = line.source[0].contrasts, line.source[1]
+        c = widened(own.matrix[[row]], list(own.axis.columns), logit.coef.size)[0]
+        theirs, j = "–", np.flatnonzero(c)
+        if not np.isnan(estimate := c[j] @ logit.coef[j]) and logit.covariance.size:
+            margin = z * np.sqrt(c[j] @ logit.covariance[np.ix_(j, j)] @ c[j])
+            theirs = ratio_text(estimate + np.array([0, -margin, margin]))
+        return [line.per, ratio_text(line.values), theirs]
+
+    lines = effect_lines(model, found, {})
+    lines = [  # less those that hold only a P(effect)
+        line
+        for line, below in zip(lines, [*lines[1:], Line("")], strict=False)
+        if line.source or line.reference or (below.indented and not line.indented)
+    ]
+    first = 0 if any(line.per for line in lines) else 1
+    header = ["Per", "Odds ratio (95% CrI)", "Logit (95% CI)"][first:]
+    key = ["Per: the number of units that the odds ratios are for, if not 1."][first:]
+    rows = [Row(line.name, cells(line)[first:], line.indented) for line in lines]
+    return Table(["Term", *header], rows, key)
+
+
+def _blocks(
+    table: pd.DataFrame, fit: pd.DataFrame, failure: str | None, effects: Table
+) -> list[Block]:
     fitted = fit["Logit"].notna().all()
     shown = table if fitted else table[table["estimate"] != 0]
-    numbers = shown[["estimate", "logit_estimate"]].to_numpy()
-    ratios = shown[["odds_ratio", "logit_odds_ratio"]].notna().to_numpy()
-    steps = shown["per"].to_numpy()
-    stepped = bool((steps != 1).any())
+    numbers = shown[["estimate", "logit_estimate"]].to_numpy().tolist()
     rows = [
-        Row(
-            name,
-            [
-                *map(significant, estimates),
-                *["" if per == 1 else significant(per, 1)] * stepped,
-                *_ratios(per * estimates, known),
-            ],
-        )
-        for name, estimates, per, known in zip(
-            shown.index, numbers, steps, ratios, strict=True
-        )
+        Row(name, list(map(significant, estimates)))
+        for name, estimates in zip(shown.index, numbers, strict=True)
     ]
-    header = ["Column", "Estimate", "Logit estimate", *["Per"] * stepped]
-    header += ["Odds ratio", "Logit odds ratio"]
-    key = ["Per: the number of units that the odds ratios are for, if not 1."] * stepped
     measures = [
         Row(title, ["–" if np.isnan(x) else format(x, form) for x in fit.loc[name]])
         for name, (title, form) in FIGURES.items()
@@ -233,11 +245,7 @@ def _blocks(table: pd.DataFrame, fit: pd.DataFrame, failure: str | None) -> list
     )
     return [
         *([Paragraph(failure)] if failure else []),
-        Table(header, rows, key),
+        *([effects] if effects.rows else []),
+        Table(["Column", "Estimate", "Logit estimate"], rows),
         Table(["", "blogit", "Logit"], measures, [caution] if fitted else []),
     ]
-
-
-def _ratios(estimates: Floats, known: Mask) -> list[str]:
-    printed = exponentials(estimates.tolist())
-    return [text if has else "–" for text, has in zip(printed, known, strict=True)]

@@ -5,8 +5,16 @@ import re
 
 import numpy as np
 
+from ..analysis.projection import kept_terms
 from ..model import Model
 from .formats.elements import printable
+
+
+class Equation(str):
+    """Text that a notebook or a prompt shows on its own lines, without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
 
 
 def equation(model: Model, error: float = 1e-10) -> str:
@@ -25,7 +33,7 @@ def equation(model: Model, error: float = 1e-10) -> str:
     if design.offset_expression is not None:
         parts.append(f"+ {design.offset_expression}")
     link = ["link = (", *(f"    {part}" for part in parts), ")"]
-    return "\n".join([*link, "risk = 1 / (1 + exp(-link))", *_gaps(model)])
+    return Equation("\n".join([*link, "risk = 1 / (1 + exp(-link))", *_gaps(model)]))
 
 
 def _gaps(model: Model) -> list[str]:
@@ -44,8 +52,7 @@ def _gaps(model: Model) -> list[str]:
 
 def variables(model: Model) -> list[str]:
     """The variables of the terms that the model kept."""
-    kept = set(np.flatnonzero(model.solution.coef).tolist())
-    terms = [term for term in model.design.terms if not kept.isdisjoint(term.columns)]
+    terms = kept_terms(model.design, model.solution)
     return list(dict.fromkeys(name for term in terms for name in term.variables))
 
 

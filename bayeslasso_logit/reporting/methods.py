@@ -7,14 +7,18 @@ from ..analysis.inclusion import chances
 from ..errors import listing
 from ..estimators.unpenalised import WEAK_SD
 from ..model import Model
-from .effects import label
+from .labels import label
 from .notes import term_names
 from .numbers import counted, significant
 
 
 def methods(model: Model, labels: Mapping[str, str]) -> list[str]:
     """Paragraphs on the data, the estimator, and the assessment of the model."""
-    parts = _data(model, labels), _estimator(model, labels), _assessment(model)
+    parts = (
+        _data(model, labels),
+        _estimator(model, labels) + _derivation(model),
+        _assessment(model),
+    )
     return [" ".join(sentences) for sentences in parts]
 
 
@@ -140,6 +144,28 @@ def _estimator(model: Model, labels: Mapping[str, str]) -> list[str]:
     sentences.append(
         "Columns whose estimate was exactly zero were left out of the model."
     )
+    return sentences
+
+
+def _derivation(model: Model) -> list[str]:
+    sentences = []
+    if (path := model.reduction) is not None:
+        rule = (
+            "a size fixed beforehand"
+            if path.size is not None
+            else "the fewest whose added loss was small beside the posterior's own"
+        )
+        sentences.append(
+            "The model was then reduced to "
+            f"{counted(path.terms[path.chosen], 'term')}, {rule}, by projecting the "
+            "posterior mean risks onto terms added one at a time (Piironen and "
+            "Vehtari, 2017)."
+        )
+    if (moved := model.recalibration) is not None:
+        sentences.append(
+            f"It was recalibrated on {counted(moved.patients, 'new patient')}, with an "
+            f"intercept of {moved.intercept:z.3f} and a slope of {moved.slope:.3f}."
+        )
     return sentences
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis.inclusion import chances
+from ..analysis.projection import kept_terms
 from ..design import Design
 from ..diagnostics import Separation
 from ..errors import listing
@@ -30,6 +31,7 @@ def notes(model: Model) -> list[str]:
         *_left_out(model),
         *_determined(model),
         *_overlooked(model),
+        *_passengers(model),
         *_near_copies(model),
         *_imputation(model),
         *model.design.notes,
@@ -50,7 +52,8 @@ def _convergence(model: Model) -> Iterable[str]:
 
 def _empty(model: Model) -> Iterable[str]:
     solution, kind = model.solution, model.solution.prior_kind
-    if solution.n_nonzero or kind == "flat" or not solution.converged:
+    asked = model.reduction is not None and model.reduction.size is not None
+    if solution.n_nonzero or kind == "flat" or not solution.converged or asked:
         return
     kept = ["the intercept"] * model.design.intercept
     kept += ["the forced-in terms"] * bool(solution.free[1:].any())
@@ -115,7 +118,7 @@ def _separation(model: Model) -> Iterable[str]:
 def _overlooked(model: Model) -> Iterable[str]:
     """The sparse estimate and the posterior are separate, and can disagree."""
     solution, found = model.solution, chances(model)
-    if found is not None:
+    if found is not None and model.reduction is None:
         likely = (
             solution.penalised & (solution.coef == 0) & (found > LIKELY)
         ).nonzero()[0]
@@ -124,6 +127,24 @@ def _overlooked(model: Model) -> Iterable[str]:
                 f"Set to zero, although P(effect) is over {LIKELY}: "
                 f"{term_names(model, likely.tolist())}. See inclusion."
             )
+
+
+def _passengers(model: Model) -> Iterable[str]:
+    found, solution = chances(model), model.solution
+    if found is None or model.reduction is not None or model.recalibration is not None:
+        return
+    terms = kept_terms(model.design, solution)
+    best = [
+        max(found[j] for j in t.columns)
+        for t in terms
+        if not solution.free[t.columns[0]]
+    ]
+    if (weak := sum(chance < 0.5 for chance in best)) > max(len(best) / 2, 2):
+        yield (
+            f"Most selected terms have little evidence: {weak:,} of {len(best):,} have "
+            "a P(effect) under 0.5. They are kept because they may help prediction a "
+            "little. reduce() gives a shorter model that predicts about as well."
+        )
 
 
 def _repairs(model: Model) -> Iterable[str]:
@@ -146,7 +167,7 @@ def _repairs(model: Model) -> Iterable[str]:
             "λ was chosen to minimise the negative log-likelihood plus N̂, which beats "
             "the empty model by more than 2. The evidence is weak."
         )
-    if solution.stretch > 1:
+    if solution.stretch > 1 and model.reduction is None:
         yield (
             "With more columns than patients the lasso's risks are too near the "
             f"average, so its log odds were stretched by c = {solution.stretch:.2f}, "

@@ -1,32 +1,23 @@
-"""The table of odds ratios, in words and printed numbers."""
+"""The tables of odds ratios and of coefficients, in words and printed numbers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis.coefficients import coefficients, opened
-from ..analysis.inclusion import chances, parts_of
-from ..design import Term
+from ..analysis.coefficients import Coefficients, coefficients, opened
+from ..analysis.effects import Effects, in_model, odds_ratios
+from ..analysis.inclusion import chances
 from ..errors import listing
 from ..model import Model
-from .effects import Group, groups, label, step
+from .effect_lines import Line, effect_lines, interval_words, ratio_words
 from .formats.elements import Row, Table
-from .numbers import exponentials, level_name, probability, significant
+from .labels import Labels, label
+from .numbers import level_name, probability, significant
 
-MOST_ZERO_LEVELS = 20  # that a report lists under their factor
 MOST_ZERO_TERMS = 60  # that are all named
-MANY_TERMS = 200  # from here the rows go by P(effect)
 NONE = "–"
-FORMS = {"nothing": "", "line": ": a straight line", "curve": ": a curve"}
-
-
-class _Entry(NamedTuple):
-    estimate: float
-    low: float
-    high: float
-    prob_positive: float
 
 
 class _Cells(NamedTuple):
@@ -38,46 +29,36 @@ class _Cells(NamedTuple):
     effect: str = ""
 
 
-_Line = tuple[str, _Cells, bool]
+_Row = tuple[str, _Cells, bool]
 
 
 def odds_table(
-    model: Model,
-    all: bool = False,
-    level: float = 0.95,
-    labels: Mapping[str, str] | None = None,
+    model: Model, level: float = 0.95, labels: Labels | None = None
 ) -> Table:
-    """A row for each coefficient shown.
+    """The effects of what is in the model.
 
-    With `labels`, even none, it is the report's table, where each level of a factor
-    has a row of its own.
+    With `labels`, even none, it is the report's table, which has no log odds.
     """
-    table = opened(model, coefficients(model, all, level))
-    numbers = np.array([table.estimate, table.low, table.high, table.prob_positive])
-    entries = dict(
-        zip(table.columns.tolist(), map(_Entry._make, numbers.T.tolist()), strict=True)
-    )
-    shown = groups(model, table.columns, labels)
-    lines: list[_Line] = []
-    effect = chances(model)
-    if effect is not None and len(model.design.terms) >= MANY_TERMS:
-        shown.sort(
-            key=lambda group: -np.nanmax(effect[list(group.term.columns)], initial=0)
-        )
-    if model.design.intercept:
-        lines.append(("Intercept", _log_odds(entries[0]), False))
-    for group in shown:
-        lines += _lines(model, group, entries, full=labels is not None)
-    limits = f"{level_name(level)} {'' if labels is None else 'credible '}interval"
-    header = _Cells("Estimate", "Per", "Odds ratio", limits, "P(sign)", "P(effect)")
-    columns = list(zip(header, *(cells for _, cells, _ in lines), strict=True))
-    used = [i for i, column in enumerate(columns) if set(column[1:]) - {"", NONE}]
-    if effect is not None:  # P(sign) would count zero as a sign
-        used = [i for i in used if header[i] != "P(sign)"]
-    return Table(
-        ["Term", *(header[i] for i in used)],
-        [Row(name, [cells[i] for i in used], level) for name, cells, level in lines],
-        _footnotes(model, shown, [cells for _, cells, _ in lines], effect is not None),
+    report, labels = labels is not None, labels or {}
+    found = odds_ratios(model, in_model(model), level)
+    lines = effect_lines(model, found, labels, levels=report)
+    rows = [_row(model, line, report) for line in lines]
+    table = coefficients(model, False, level, among=_unexplained(model, found, report))
+    others = list(_coefficient_rows(model, table, labels, "[{}]"))
+    first = int(table.columns[:1].tolist() == [0])
+    rows = [*others[:first], *rows, *others[first:]]
+    limits = f"{level_name(level)} {'credible ' * report}interval"
+    footnotes = _footnotes(model, found, lines, [cells for _, cells, _ in rows])
+    return _table(rows, limits, footnotes)
+
+
+def coefficient_table(
+    model: Model, all: bool, level: float = 0.95, labels: Labels | None = None
+) -> Table:
+    """The nonzero coefficients, or `all` of them, as log odds."""
+    rows = _coefficient_rows(model, coefficients(model, all, level), labels or {}, "{}")
+    return _table(
+        list(rows), f"{level_name(level)} interval", ["Log odds for one unit."]
     )
 
 
@@ -104,143 +85,116 @@ def zeroed(model: Model, labels: Mapping[str, str], width: int) -> list[str]:
     return names
 
 
-def _lines(
-    model: Model, group: Group, entries: dict[int, _Entry], full: bool
-) -> list[_Line]:
-    term, solution = group.term, model.solution
-    marks = " *" * group.forced + " †" * (group.interacts and group.has_ratio)
+def _unexplained(model: Model, found: list[Effects], report: bool) -> np.ndarray:
+    """The intercept, and the columns of the terms that no effect moves."""
+    left = np.ones(model.design.size, bool)
+    for own in found:
+        axis = own.contrasts.axis
+        moved = set(np.array(axis.columns)[abs(own.contrasts.matrix).sum(axis=0) > 0])
+        for term in axis.terms:
+            if not moved.isdisjoint(term.columns):
+                left[list(axis.columns if axis.plain else term.columns)] = False
+    left[0] = not report
+    return left
 
-    effects = part_chances(model, term)
 
-    by_column = dict(zip(term.columns, term.labels, strict=True))
+def _table(rows: Sequence[_Row], limits: str, footnotes: list[str]) -> Table:
+    header = _Cells("Estimate", "Per", "Odds ratio", limits, "P(sign)", "P(effect)")
+    columns = list(zip(header, *(cells for _, cells, _ in rows), strict=True))
+    used = [i for i, column in enumerate(columns) if set(column[1:]) - {"", NONE}]
+    return Table(
+        ["Term", *(header[i] for i in used)],
+        [Row(name, [cells[i] for i in used], level) for name, cells, level in rows],
+        footnotes,
+    )
 
-    def cells(column: int) -> _Cells:
-        own = "" if solution.by_term else effects.get(by_column[column], "")
-        return numbers(column)._replace(effect=own)
 
-    def numbers(column: int) -> _Cells:
+def _row(model: Model, line: Line, report: bool) -> _Row:
+    name = line.name + " *" * (line.forced and not line.indented)
+    cells = _Cells(ratio="reference" * line.reference, effect=line.effect)
+    if line.values is not None:
+        ratio, interval = ratio_words(*line.values.tolist())
+        cells = cells._replace(per=line.per, ratio=ratio, interval=interval)
+    if line.column and line.source and line.source[0].contrasts.axis.plain:
+        estimate = "" if report else significant(model.solution.coef[line.column])
+        cells = cells._replace(estimate=estimate, sign=_sign(model, line.column))
+    return name, cells, line.indented
+
+
+def _coefficient_rows(
+    model: Model, table: Coefficients, labels: Labels, form: str
+) -> Iterator[_Row]:
+    design, solution, effect = model.design, model.solution, chances(model)
+    table, names = opened(model, table), design.columns
+    wanted = set(table.columns.tolist()) if labels else set()
+    renamed = {
+        column: label(term, labels) + f": {part}" * (part != term.name)
+        for term in (design.terms if labels else ())
+        for column, part in zip(term.columns, term.labels, strict=True)
+        if column in wanted and label(term, labels) != term.name
+    }
+    numbers = np.array([table.estimate, table.low, table.high]).T.tolist()
+    for column, (estimate, low, high) in zip(
+        table.columns.tolist(), numbers, strict=True
+    ):
+        name = renamed.get(column, names[column])
         if not (solution.free[column] or solution.penalised[column]):
-            return _Cells("0", ratio="left out")
-        entry = entries.get(column)
-        if entry is None:
-            return _Cells("0", "", "1" if group.has_ratio else NONE, "set to zero")
-        if not group.has_ratio:
-            return _log_odds(entry)
-        sizes = [abs(value) for value in entry[:3] if math.isfinite(value)]
-        per = 1.0 if term.kind == "factor" else step(model, column, max(sizes))
-        return _odds_ratio(entry, per)
-
-    if len(term.columns) == 1 and not (full and term.kind == "factor"):
-        name = group.name
-        if term.reference is not None:
-            name += f": {term.labels[0]} vs {term.reference}"
-        elif term.kind != "basis" and term.labels[0] != term.name:
-            name += f" [{term.labels[0]}]"
-        row = numbers(term.columns[0])._replace(effect=effects.get("", ""))
-        return [(name + marks, row, False)]
-    name = group.name
-    if term.kind == "basis":
-        name += FORMS[model.design.form(term, solution.coef)]
-    lines = [(name + marks, _Cells(effect=effects.get("", "")), False)]
-    if solution.by_term and "curve" in effects:
-        lines += [(part, _Cells(effect=text), True) for part, text in effects.items()]
-    if term.reference is not None:
-        lines.append((str(term.reference), _Cells(ratio="reference"), True))
-    every = (
-        full
-        and term.kind != "basis"
-        and len(term.columns) - len(group.columns) <= MOST_ZERO_LEVELS
-    )
-    return lines + [
-        ("basis " * (term.kind == "basis") + name, cells(column), True)
-        for column, name in zip(term.columns, term.labels, strict=True)
-        if every or column in entries
-    ]
+            yield name, _Cells("0", interval="left out"), False
+            continue
+        limits = interval_words(low, high, significant(low), significant(high))
+        chance = math.nan if effect is None or solution.free[column] else effect[column]
+        cells = _Cells(
+            significant(estimate),
+            ratio=NONE,
+            interval=limits and form.format(limits),
+            sign=_sign(model, column),
+            effect="" if math.isnan(chance) else probability(chance),
+        )
+        yield name + " *" * bool(column and solution.free[column]), cells, False
 
 
-def part_chances(model: Model, term: Term) -> dict[str, str]:
-    """The printed P(effect) of each part of a term that could have been zero."""
-    found, penalised = chances(model), model.solution.penalised
-    if found is None:
-        return {}
-    parts = (part for part in parts_of(model, term) if penalised[part.column])
-    return {part.name: probability(found[part.column]) for part in parts}
-
-
-def _log_odds(entry: _Entry) -> _Cells:
-    """The cells of a coefficient whose exponential would mislead."""
-    limits = _interval(entry, significant(entry.low), significant(entry.high))
-    limits = limits and f"[{limits}]"
-    return _Cells(significant(entry.estimate), "", NONE, limits, _sign(entry))
-
-
-def _odds_ratio(entry: _Entry, per: float) -> _Cells:
-    ratio, interval = ratio_words(*(per * value for value in entry[:3]))
-    return _Cells(
-        significant(entry.estimate),
-        "" if per == 1 else significant(per, 1),
-        ratio,
-        interval,
-        _sign(entry),
-    )
-
-
-def ratio_words(estimate: float, low: float, high: float) -> tuple[str, str]:
-    """An odds ratio and its interval, from their logarithms."""
-    ratio, *limits = exponentials([estimate, low, high])
-    if estimate and math.isinf(high if estimate > 0 else low):
-        ratio = "unbounded"
-    return ratio, _interval(_Entry(estimate, low, high, math.nan), *limits)
-
-
-def _interval(entry: _Entry, low: str, high: str) -> str:
-    if math.isinf(entry.low) and math.isinf(entry.high):
-        return "no limits"
-    if math.isinf(entry.low):
-        return "no lower limit" if math.isnan(entry.high) else f"below {high}"
-    if math.isinf(entry.high):
-        return "no upper limit" if math.isnan(entry.low) else f"above {low}"
-    return "" if math.isnan(entry.low) else f"{low} to {high}"
-
-
-def _sign(entry: _Entry) -> str:
-    if math.isnan(entry.prob_positive):
+def _sign(model: Model, column: int) -> str:
+    """Where nothing can be zero. Otherwise P(sign) would count zero as a sign."""
+    posterior, estimate = model.posterior, model.solution.coef[column]
+    if isinstance(posterior, str) or posterior.inclusion is not None:
         return ""
-    if entry.estimate == 0:
+    if math.isnan(positive := posterior.prob_positive[column]) or estimate == 0:
         return NONE
-    chance = entry.prob_positive if entry.estimate > 0 else 1 - entry.prob_positive
+    chance = positive if estimate > 0 else 1 - positive
     return ">0.999" if chance > 0.999 else f"{chance:.3f}"
 
 
 def _footnotes(
-    model: Model, shown: list[Group], cells: list[_Cells], has_zeros: bool
+    model: Model, found: list[Effects], lines: list[Line], cells: list[_Cells]
 ) -> list[str]:
-    posterior = model.posterior
-    key = ["Estimates are log odds for one unit."]
-    if any(cell.per for cell in cells):
-        key.append("Per: the number of units that the odds ratio is for, if not 1.")
-    if any(cell.effect for cell in cells):
-        key.append("P(effect): the probability that the term has any effect.")
-    if not has_zeros and any(cell.sign not in ("", NONE) for cell in cells):
-        key.append("P(sign): the probability that the effect has the sign shown.")
+    posterior, coef = model.posterior, model.solution.coef
+    every = [own.contrasts for own in found]
+    key = [
+        text
+        for text, column in (
+            ("Estimates are log odds for one unit.", 0),
+            ("Per: the number of units that the odds ratio is for, if not 1.", 1),
+            ("P(effect): the probability that the term has any effect.", 5),
+            ("P(sign): the probability that the effect has the sign shown.", 4),
+        )
+        if any(cell[column] not in ("", NONE) for cell in cells)
+    ]
     if any(cell.interval.startswith("[") for cell in cells):
         key.append("[ ]: limits of an estimate that has no odds ratio.")
+    if any(own.across for own in every):
+        key.append("A curve's odds ratio is across the middle half of the patients.")
+    for own in every:
+        joint = (term for term in own.axis.terms if term.kind == "interaction")
+        if sum(coef[list(term.columns)].any() for term in joint) > (own.by is not None):
+            key.append("Interactions that a row does not name are averaged over.")
+            break
     notes = [" ".join(key)]
-    if any(not group.has_ratio and group.term.kind != "factor" for group in shown):
-        notes.append(
-            "Columns made from one variable, as in a curve, cannot change one at a "
-            "time, so they have no odds ratios. A plot of the effect shows them "
-            "together."
-        )
-    if any(group.forced for group in shown):
+    if any(line.forced for line in lines):
         notes.append("* Forced in: not penalised, and not subject to selection.")
-    if any(group.interacts and group.has_ratio for group in shown):
-        notes.append(
-            "† In an interaction. A main effect holds where the other variable is 0 or "
-            "at its reference level; the interaction's row multiplies that odds ratio."
-        )
     if any(cell.ratio == "unbounded" for cell in cells):
         notes.append("Unbounded: the data set no limit to this effect. See the notes.")
     if isinstance(posterior, str):
-        return [*notes, f"There are no intervals. {posterior}"]
-    return [*notes, posterior.description]
+        notes.append(f"There are no intervals. {posterior}")
+    else:
+        notes.append(posterior.description)
+    return list(filter(None, notes))

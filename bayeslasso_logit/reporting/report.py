@@ -11,7 +11,6 @@ from ..matrices import Sample
 from ..model import Model
 from ..runtime import require
 from ..validation import LABELS, Validation
-from .effects import label
 from .equation import equation, variables
 from .files import as_path, write_atomically
 from .formats import html
@@ -28,6 +27,7 @@ from .formats.elements import (
     Table,
     printable,
 )
+from .labels import label
 from .methods import methods
 from .notes import notes
 from .numbers import count, counted, percent

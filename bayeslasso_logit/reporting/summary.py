@@ -10,7 +10,7 @@ from .formats.document import Document
 from .formats.elements import Block, Bullets, Facts, Heading, Paragraph
 from .notes import notes
 from .numbers import count, counted, percent, significant
-from .odds_table import odds_table, zeroed
+from .odds_table import coefficient_table, odds_table, zeroed
 from .prior import prior_of
 
 TITLE = "Sparse Bayesian logistic regression"
@@ -31,11 +31,16 @@ class Summary(Document):
 def summarise(model: Model, all: bool, level: float) -> Summary:
     """The data, the odds ratios, the prior, the diagnostics and any notes."""
     blocks: list[Block] = [Facts(_data(model))]
-    if (table := odds_table(model, all, level)).rows:
+    if (table := odds_table(model, level)).rows:
         blocks.append(table)
-    if not all and (names := zeroed(model, {}, 54)):
+    if names := zeroed(model, {}, 54):
         blocks.append(Paragraph(f"Set to zero: {', '.join(names)}"))
-    blocks += [Heading("Implied prior"), Facts(prior_of(model).facts(level))]
+    if all:
+        blocks += [Heading("Coefficients"), coefficient_table(model, True, level)]
+    whose = " of the model as first fitted" * bool(
+        model.reduction or model.recalibration
+    )
+    blocks += [Heading(f"Implied prior{whose}"), Facts(prior_of(model).facts(level))]
     blocks += [Heading("Diagnostics"), Facts(diagnostics(model))]
     if remarks := notes(model):
         blocks += [Heading("Notes"), Bullets(remarks)]
@@ -69,7 +74,9 @@ def diagnostics(model: Model) -> list[tuple[str, str]]:
             "(on the rows fitted: optimistic)",
         ),
     ]
-    if solution.stretch > 1:
+    if model.reduction or model.recalibration:
+        del lines[1:3]  # they describe the penalised fit
+    elif solution.stretch > 1:
         lines.insert(3, ("Stretch", f"c = {solution.stretch:.2f}"))
     if figures["n_candidates"]:
         rarer = "events" if 2 * figures["events"] <= figures["nobs"] else "non-events"
@@ -113,6 +120,16 @@ def _data(model: Model) -> list[tuple[str, str]]:
         )
     if solution.settings.method != DEFAULT:
         lines.append(("Method", solution.settings.estimator.title))
+    if (path := model.reduction) is not None:
+        size = counted(path.terms[path.chosen], "term")
+        lines.append(("Reduced", f"to {size}, from the full model's {path.full:,}"))
+    if (moved := model.recalibration) is not None:
+        text = (
+            f"on {counted(moved.patients, 'patient')} with "
+            f"{counted(moved.events, 'event')}: log odds × {moved.slope:.3f} "
+            f"{moved.intercept:+z.3f}. The fit below is theirs"
+        )
+        lines.append(("Recalibrated", text))
     return lines
 
 

@@ -4,17 +4,20 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from ..derivation import Recalibration, Reduction
 from ..design import Attrition
 from ..diagnostics import Separation
 from ..diagnostics.collinearity import Collinearity
 from ..errors import BlogitError
 from ..estimators import Settings, Solution
+from ..landmarks import Landmark
 from ..matrices import Scaling
 from ..model import Model
 from ..reporting.files import as_path, write_atomically
@@ -41,6 +44,10 @@ def write(model: Model, path: object) -> None:
             if isinstance(posterior, str)
             else _plain(posteriors.encode(posterior)),
             "imputer": model.imputer and imputers.encode(model.imputer),
+            "steps": pack(model.steps),
+            "landmarks": _plain(model.landmarks),
+            "reduction": _plain(model.reduction),
+            "recalibration": _plain(model.recalibration),
             "separation": model.separation.to_dict(),
             "apparent": _plain(model.apparent),
             "collinearity": _plain(model.collinearity._asdict()),
@@ -79,18 +86,6 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
             f"{source} is damaged, or is not a saved model ({type(error).__name__}: "
             f"{error}). Use another copy, or fit the model and save it again."
         ) from error
-
-
-def without_rows(model: Model) -> Model:
-    """What `read` would give after `write`, without the file."""
-    solution = replace(model.solution, weights=None, recoding=None, columns=None)
-    bare = Model(model.design, solution, model.attrition)
-    bare.posterior, bare.separation = model.posterior, model.separation
-    bare.apparent, bare.collinearity = model.apparent, model.collinearity
-    bare.imputer = model.imputer
-    if model.validation is not None:
-        bare.validation = Validation.from_dict(model.validation.to_dict())
-    return bare
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -140,6 +135,10 @@ def _model(saved: dict[str, Any], functions: Any) -> Model:
         else posteriors.decode(posterior, solution)
     )
     model.imputer = saved["imputer"] and imputers.decode(saved["imputer"], design)
+    model.steps = unpack(saved["steps"], design.size)
+    model.landmarks = msgspec.convert(saved["landmarks"], dict[str, Landmark])
+    model.reduction = msgspec.convert(saved["reduction"], Reduction | None)
+    model.recalibration = msgspec.convert(saved["recalibration"], Recalibration | None)
     model.separation = Separation.from_dict(saved["separation"])
     auc, brier = saved["apparent"]
     model.apparent = auc, brier

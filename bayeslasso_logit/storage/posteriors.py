@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ..matrices import Floats
 from ..posterior import Posterior, SpikeAndSlab
+from ..posterior.contrasts import Hierarchy
 from ..posterior.links import Links, Normal, Sampled
 from ..posterior.marginals import SCORES, Marginals
 from .packing import pack, unpack
@@ -18,7 +19,11 @@ def encode(posterior: Posterior) -> dict[str, Any]:
     if isinstance(posterior, LaplacePosterior):
         return posterior.to_dict()
     assert isinstance(posterior, SpikeAndSlab)
-    marginals, links = posterior.marginals, posterior.links
+    marginals, links, hierarchy = (
+        posterior.marginals,
+        posterior.links,
+        posterior.hierarchy,
+    )
     return {
         "type": "spike and slab",
         "description": posterior.description,
@@ -28,6 +33,11 @@ def encode(posterior: Posterior) -> dict[str, Any]:
         "shape": pack(marginals.shape.astype(np.int32)),
         "shapes": pack(marginals.shapes),
         "lost": None if posterior.lost is None else pack(posterior.lost),
+        "chances": None if posterior.chances is None else pack(posterior.chances),
+        "columns": pack(links.columns.astype(np.int32)),
+        "owners": pack(hierarchy.owners.astype(np.int32)),
+        "mixed": [] if links.revealing else hierarchy.mixed.tolist(),
+        "inverse": pack(hierarchy.inverse[: 0 if links.revealing else None]),
         "joint": None if links.revealing else _joint(links.joint),
     }
 
@@ -54,10 +64,7 @@ def decode(record: dict[str, Any], solution: Any) -> Posterior:
     """The inverse of `encode`. A damaged record raises ValueError or KeyError."""
     if record["type"] == "laplace":
         return LaplacePosterior.from_dict(record)
-    columns, scaling = (
-        (solution.free | solution.penalised).nonzero()[0],
-        solution.scaling,
-    )
+    columns, scaling = unpack(record["columns"], -1).astype(np.intp), solution.scaling
     active = np.array(record["active"], bool)
     moments = unpack(record["moments"], 3, active.size, columns.size).astype(float)
     shape = unpack(record["shape"], active.size, columns.size).astype(np.intp)
@@ -71,8 +78,13 @@ def decode(record: dict[str, Any], solution: Any) -> Posterior:
     marginals = Marginals(active, moments[0], moments[1], moments[2], shape, shapes)
     description = str(record["description"])
     lost = record["lost"] and unpack(record["lost"], columns.size)
+    chances = record["chances"] and unpack(record["chances"], solution.coef.size)
+    mixed = np.array(record["mixed"], np.intp)
+    inverse = unpack(record["inverse"], mixed.size, mixed.size)
+    hierarchy = Hierarchy(unpack(record["owners"], columns.size), mixed, inverse)
+    zeros = bool(record["sparse"])
     return SpikeAndSlab(
-        marginals, links, solution.coef, bool(record["sparse"]), description, lost
+        marginals, links, solution.coef, zeros, description, hierarchy, lost, chances
     )
 
 

@@ -14,7 +14,8 @@ from ..design.expressions import Node, binary, call, column, literal, negation
 from ..design.frames import whole
 from ..design.synonyms import REWRITES
 from ..design.variables import Variable
-from .packing import pack
+from ..landmarks import round_step
+from .packing import pack, unpack
 
 OPERATORS = {
     "+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div, "**": ast.Pow,
@@ -34,6 +35,10 @@ def upgraded(model: dict[str, Any]) -> dict[str, Any]:
         "solution": _solution(model["solution"]),
         "attrition": model["attrition"]
         | {"imputations": int(bool(model["attrition"]["imputed"]))},
+        "steps": _steps(model["solution"]["scaling"]),
+        "landmarks": {},
+        "reduction": None,
+        "recalibration": None,
         "imputer": _imputer(model["design"]),
         "separation": _separation(model["separation"]),
         "posterior": _posterior(model["posterior"], model["solution"]),
@@ -50,9 +55,15 @@ def _imputer(design: dict[str, Any]) -> dict[str, Any] | None:
     return {"supports": {}, "typical": typical} | nothing if typical else None
 
 
+def _steps(scaling: dict[str, Any]) -> dict[str, Any]:
+    mean, sd = (unpack(scaling[name], -1) for name in ("center", "scale"))
+    flags = np.isclose(sd**2, mean * (1 - mean), rtol=1e-6, atol=0)
+    return pack(round_step(sd, False) * ~flags)
+
+
 def _separation(saved: dict[str, Any]) -> dict[str, Any]:
     alone = saved["complete"] and not saved["together"]
-    return saved | {"whole": saved["columns"] * alone, "cells": []}
+    return saved | {"whole": saved["columns"] * alone, "cells": [], "rays": []}
 
 
 def _posterior(saved: dict[str, Any] | str, solution: dict[str, Any]) -> Any:

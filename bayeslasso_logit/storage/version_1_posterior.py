@@ -205,6 +205,18 @@ class LaplacePosterior:
         low, high = self.links.limits(X.tocsr() if sparse.issparse(X) else X, level)
         return (low, high) if offset is None else (low + offset, high + offset)
 
+    def contrast_limits(
+        self, C: Floats, given: Indices, level: float, origin: float = 0
+    ) -> Floats:
+        """From the limits of a link so far out that the intercept has no part in it."""
+        try:
+            return np.array(self.link_limits(1e8 * C[:, 1:], None, level)) / 1e8
+        except BlogitError:
+            return np.full((2, len(C)), np.nan)
+
+    def covariance(self) -> Floats:
+        raise BlogitError("A version 1 file holds no covariances. Fit the model again.")
+
     @cached_property
     def _moments(self) -> Floats:
         found = self._summarise(np.arange(self.rate.size), np.empty(0))

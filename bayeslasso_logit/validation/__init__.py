@@ -5,5 +5,14 @@ from .in_sample import apparent, apparent_of
 from .internal import validate
 from .measures import LABELS
 from .record import Validation
+from .refits import Derivation
 
-__all__ = ["LABELS", "Validation", "apparent", "apparent_of", "evaluate", "validate"]
+__all__ = [
+    "LABELS",
+    "Derivation",
+    "Validation",
+    "apparent",
+    "apparent_of",
+    "evaluate",
+    "validate",
+]

@@ -29,7 +29,7 @@ class Scored(NamedTuple):
     given: int
 
 
-def score(model: RiskModel, new: Any) -> Scored:
+def score(model: RiskModel, new: Any, quiet: bool = False) -> Scored:
     """The rows of `new` that have an outcome and all that the model needs."""
     design, outcomes = model.design, new
     if design.formula is None and not hasattr(new, "columns"):
@@ -44,7 +44,7 @@ def score(model: RiskModel, new: Any) -> Scored:
             "variable that the model uses. Give rows that are complete in those."
         )
     lost = len(link) - np.count_nonzero(np.bincount(rows[usable]))
-    if lost > len(link) / 10:
+    if lost > len(link) / 10 and not quiet:
         warn(
             f"{lost:,} of the {len(link):,} new rows were left out: they lack "
             f"{design.outcome!r} or a variable that the model uses. The measures "

@@ -99,10 +99,10 @@ def _predict(
     refit, link = study.refit(kept, random)
     if isinstance(refit, str) or link is None:
         return refit, None
-    y, base = study.sample.y, refit.coef[0]
-    constant = len(refit.columns) == 0 and study.sample.offset is None
-    if study.solution.settings.intercept and not constant:
-        base = np.log((kept @ y) / (kept @ (1 - y)))
+    y, base = study.sample.y, link[0]
+    constant = np.ptp(link) == 0
+    if not constant:
+        base = np.log((kept @ y) / (kept @ (1 - y))) * study.solution.settings.intercept
     return refit, HeldOut(rows, weights, link[rows], link[rows] - base)
 
 

@@ -18,7 +18,7 @@ from .measures import AUC, LABELS, SLOPE, measure
 from .patients import patients_of
 from .ranking import ranks
 from .record import COLUMNS, METHODS, Validation
-from .refits import IMPUTATIONS, Refit, Study
+from .refits import IMPUTATIONS, Derivation, Refit, Study
 from .stability import Ensemble, selection
 
 MOST_REFITS = 100_000
@@ -28,6 +28,7 @@ def validate(
     training: Training,
     solution: Solution,
     link: Floats,
+    derivation: Derivation | None = None,
     *,
     method: str = "bootstrap",
     n: int = 200,
@@ -50,14 +51,16 @@ def validate(
             f'method="loo" would refit {len(patients):,} times, and the limit is '
             f'{MOST_REFITS:,}. Use method="cv", which is as accurate at this size.'
         )
-    incomplete = training if training.attrition.imputed else None
     imputations = min(training.attrition.imputations, IMPUTATIONS)
-    study = Study(sample, solution, patients, incomplete, imputations, link, int(seed))
+    whole = training if imputations or derivation else None
+    study = Study(
+        sample, solution, patients, whole, derivation, imputations, link, int(seed)
+    )
     rank = ranks(link)
     apparent = measure(link, sample.y, patients.weights, rank)
 
     notes: list[str] = []
-    if incomplete and training.attrition.seed is None:
+    if imputations and training.attrition.seed is None:
         notes.append(
             "The imputations that were given have seen every outcome, so the cells in "
             "which they differ were imputed afresh in each refit."
@@ -100,7 +103,9 @@ def validate(
         seed=int(seed),
         description=f"{text} {_repeated(study, groups)}",
         notes=tuple(notes),
-        ensemble=Ensemble(training, solution.coef, link, refits),
+        ensemble=Ensemble(training, solution.coef, link, refits)
+        if derivation is None or derivation.same_design
+        else None,
     )
 
 
@@ -199,14 +204,14 @@ def _repeated(study: Study, groups: Any) -> str:
     solution, settings = study.solution, study.solution.settings
     selects = settings.lam != 0 and bool(solution.penalised.any())
     steps = {
-        "the imputation": study.incomplete is not None,
+        "the imputation": study.imputations,
         "the standardising": selects and settings.standardize,
         "the choice of λ": selects and settings.lam is None,
         "the selection": selects,
-    }
+    } | ({study.derivation.steps: True} if study.derivation else {})
     done = ", ".join(step for step, taken in steps.items() if taken)
     text = f"Each refit repeated {done}{' and ' if done else ''}the estimation."
-    if study.incomplete is not None:
+    if study.imputations:
         text += (
             f" It made {study.imputations} imputations from its own patients, and "
             "filled the gaps of those it was tested on without their outcomes."

@@ -68,8 +68,8 @@ class Validation:
         """
         if self.ensemble is None:
             raise BlogitError(
-                "stability has a row for each patient, and a saved model holds none. "
-                "Use instability, its mean, or fit and validate the model again."
+                "stability has a row for each patient, and a saved model or a score "
+                "keeps none. Use instability, its mean."
             )
         return self.ensemble.risks()
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..design import Training
 from ..errors import BlogitError
 from ..estimators import Solution, fit
-from ..imputation import RiskModel, impute, learn
+from ..imputation import RiskModel, Stack, impute, learn, stack_of
 from ..matrices import Floats, Indices, Sample, risk_of
 from ..runtime import progress
 from .patients import Clusters, Counts
@@ -33,6 +33,18 @@ class Refit:
     moved: float  # the mean absolute difference from the fitted risks
 
 
+class Derivation(NamedTuple):
+    """What is done to each refit.
+
+    `derive` gives the coefficients that count as selected, and the model to test.
+    `steps` names it in a methods section.
+    """
+
+    derive: Callable[[Stack, Solution], tuple[Floats, RiskModel]]
+    steps: str
+    same_design: bool = True
+
+
 @dataclass(frozen=True, slots=True)
 class Study:
     """All that a worker needs. `imputations` are made in each refit, if any."""
@@ -40,7 +52,8 @@ class Study:
     sample: Sample
     solution: Solution
     patients: Clusters | Counts
-    incomplete: Training | None  # if the sample had gaps
+    training: Training | None  # if a refit needs more than the sample
+    derivation: Derivation | None
     imputations: int
     link: Floats  # as fitted
     seed: int
@@ -57,32 +70,38 @@ class Study:
         if not (weights @ sample.y and weights @ (1 - sample.y)):
             return "The resample held only one of the two outcomes.", None
         try:
-            solution, link = self._fit(weights, random)
+            solution, coef, link = self._fit(weights, random)
         except BlogitError as error:
             return str(error), None
         if not solution.converged:
             return "The fit did not converge.", None
-        columns = np.flatnonzero(solution.coef[1:]) + 1
-        coef = np.append(solution.coef[0], solution.coef[columns])
-        empty = solution.n_nonzero == 0 and bool(solution.penalised.any())
+        columns = np.flatnonzero(coef[1:]) + 1
+        empty = bool(solution.penalised.any() and not coef[solution.penalised].any())
+        coef = np.append(coef[0], coef[columns])
         moved = everyone @ np.abs(risk_of(link) - risk_of(self.link)) / everyone.sum()
         return Refit(columns, coef, empty, float(moved)), link
 
     def _fit(
         self, weights: Floats, random: np.random.Generator
-    ) -> tuple[Solution, Floats]:
-        settings, training = self.solution.settings, self.incomplete
+    ) -> tuple[Solution, Floats, Floats]:
+        settings, training = replace(self.solution.settings, weak=()), self.training
         if training is None:
             resample = replace(self.sample, weights=weights)
             solution = fit(resample, settings, self.solution)
-            return solution, resample.link(solution.coef)
-        stack = impute(training, settings, self.imputations, random, weights)
-        solution = stack.fit(replace(settings, weak=()), self.solution)
-        # Patients are tested as new ones would be: their gaps are filled without
-        # outcomes.
-        imputer = learn(stack, solution, training.predictors.gaps)
-        model = RiskModel(training.design, solution.coef, imputer)
-        return solution, model.own_link(training.predictors, DRAWS)
+            return solution, solution.coef, resample.link(solution.coef)
+        if self.imputations:
+            stack = impute(training, settings, self.imputations, random, weights)
+        else:
+            stack = stack_of(training, {}, weights)
+        solution = stack.fit(settings, self.solution)
+        coef, model = solution.coef, RiskModel(training.design, solution.coef, None)
+        if self.derivation is not None:
+            coef, model = self.derivation.derive(stack, solution)
+        if self.imputations:  # patients are tested as new ones, without their outcomes
+            model = replace(
+                model, imputer=learn(stack, solution, training.predictors.gaps)
+            )
+        return solution, coef, model.own_link(training.predictors, DRAWS)
 
 
 def run(

@@ -194,8 +194,7 @@ def test_a_spline_is_nothing_a_line_or_a_curve(spline, tmp_path):
     res = load(tmp_path / "model.json")
     text = str(res.summary())
     assert f"Set to zero: {spline}(a, 4)\n" in text
-    assert f"{spline}(b, 4): a straight line" in text
-    assert f"{spline}(c, 4): a curve" in text
+    assert list(res.effects().contrast.str[:3]) == ["per", "0.7"]
     link = res.predict({"b": [-2, -1, 0, 1, 2], "c": [0] * 5}, kind="link")
     assert_allclose(np.diff(link, 2), 0, atol=1e-9)
 

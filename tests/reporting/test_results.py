@@ -176,8 +176,8 @@ def test_compare_says_why_logit_fails(formula, rows, words):
 def test_compare_prints_a_small_unit_with_the_step_of_the_summary():
     res = blogit("died ~ age + platelets", dataset("heart_failure"), force="platelets")
     both = res.compare()
-    (row,) = (line for line in str(both).splitlines() if line.startswith("platelets"))
-    per, *ratios = row.split()[3:]
+    row = next(line for line in str(both).splitlines() if line.startswith("platelets"))
+    per, ratios = row.split()[1], row.split()[2::4]
     assert per == "100,000" and per in str(res.summary())
     estimates = both.table.loc["platelets", ["estimate", "logit_estimate"]]
     expected = np.exp(1e5 * estimates.to_numpy())

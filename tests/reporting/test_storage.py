@@ -191,7 +191,7 @@ def test_the_one_patient_of_a_reference_level_is_not_in_the_file(formula, tmp_pa
     res.save(tmp_path / "model.json")
     loaded = load(tmp_path / "model.json")
     assert loaded._model.posterior.links.joint is None
-    assert str(loaded.summary()) == str(res.summary())
+    assert loaded.bse.equals(res.bse)
     assert loaded.predict(patients).equals(res.predict(patients))
     assert res.predict(patients, interval=True).notna().all(axis=None)
     with pytest.raises(BlogitError, match="relevel"):

@@ -60,8 +60,8 @@ def test_reference_levels_forced_terms_and_zeros_are_named():
     assert line(res.summary(), "age")[0] == "*"
     res = blogit("y ~ crp + stage + noise", clinic(), lam=15)
     assert line(res.summary(), "Set to zero:") == ["noise"]
-    estimate, ratio, low, _, high, _ = line(res.summary(all=True), "noise")
-    assert (estimate, ratio) == ("0", "1") and float(low) < 1 < float(high)
+    estimate, low, _, high, _ = line(res.summary(all=True), "noise")
+    assert estimate == "0" and float(low) < 0 < float(high)
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e-3, 1e3, 1e6])
@@ -70,10 +70,9 @@ def test_any_unit_gives_an_odds_ratio_that_can_be_read(unit, standardize):
     frame = clinic().assign(crp=lambda f: f["crp"] * unit)
     res = blogit("y ~ crp", frame, force=["crp"], standardize=standardize)
     _, _, *per, ratio, low, _, high, _ = line(res.summary(), "crp")
-    if standardize or unit > 1:
-        step = float(per[0].replace(",", "")) if per else 1
-        assert np.log(float(ratio)) / step == pytest.approx(res.params["crp"], rel=0.05)
-        assert 1 < float(low) < float(ratio) < float(high) < 10
+    step = float(per[0].replace(",", "")) if per else 1
+    assert np.log(float(ratio)) / step == pytest.approx(res.params["crp"], rel=0.05)
+    assert 1 < float(low) < float(ratio) < float(high) < 10
     assert widest(res.summary()) <= 88
 
 
@@ -84,18 +83,20 @@ def test_a_rare_yes_or_no_column_is_never_given_per_fraction():
 
 
 @pytest.mark.parametrize("curve", ["ns(age, 3)", "age + I(age^2)", "ns(age, 2):sex"])
-def test_no_odds_ratio_is_given_for_the_intercept_or_a_curve(curve):
+def test_a_curve_has_the_odds_ratio_of_effects_and_no_coefficient(curve):
     res = blogit(f"y ~ {curve} + crp", clinic(), lam=0.1)
-    rows = [
-        row for row in str(res.summary()).splitlines() if re.search(r"\[.* to ", row)
-    ]
-    assert len(rows) == len(res.params) - 1 and all(" – " in row for row in rows)
-    assert not any(row.startswith("crp") for row in rows)
+    text = flat(res.summary())
+    assert "ns(age, 3)[" not in text and "middle half" in text
+    for row in res.effects("age").itertuples():
+        assert f"age: {row.contrast}" in text
+        assert any(f" {row.estimate:.{digits}f} " in text for digits in (1, 2, 3))
 
 
-def test_a_main_effect_that_an_interaction_changes_is_marked():
-    summary = blogit("y ~ crp * sex + base", clinic(), lam=0).summary()
-    assert line(summary, "crp ")[0] == "†" and line(summary, "base")[0] != "†"
+def test_a_variable_in_an_interaction_has_a_row_for_each_level():
+    res = blogit("y ~ crp * sex + base", clinic(), lam=0)
+    for row in res.effects("crp").itertuples():
+        printed = line(res.summary(), f"sex = {row.sex}")[1]
+        assert float(printed) == pytest.approx(row.estimate, abs=0.005)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +179,7 @@ def test_without_a_posterior_the_summary_says_why(monkeypatch):
     monkeypatch.setattr(approximation, "MOST_SIDE", 2)
     res = blogit("y ~ .", clinic())
     assert re.search("no intervals.*too large", flat(res.summary()))
-    assert len(line(res.summary(), "crp")) == 2
+    assert len(line(res.summary(), "crp")) == 3
     assert res.tidy()["conf_low"].isna().all()
     with pytest.raises(BlogitError, match="too large"):
         res.conf_int()

@@ -172,7 +172,7 @@ def test_stability_shows_the_frequencies(result):
     bars = sorted(left.patches, key=lambda bar: bar.get_y())
     expected = 100 * result._model.validation.selection.to_numpy()
     assert [bar.get_width() for bar in bars] == pytest.approx(expected)
-    assert len(right.collections[0].get_segments()) == len(HEART)
+    assert len(right.collections[0].get_segments()) == result.nobs
 
 
 def test_names_stay_text():

@@ -14,6 +14,7 @@ from .imputation import imputation
 from .nomogram import nomogram
 from .penalty import path, prior
 from .performance import calibration, decision, roc
+from .reduction import reduction
 from .stability import stability
 
 KINDS: dict[str, Callable[..., Size]] = {
@@ -27,6 +28,7 @@ KINDS: dict[str, Callable[..., Size]] = {
     "effect": effect,
     "nomogram": nomogram,
     "imputation": imputation,
+    "reduction": reduction,
 }
 
 

@@ -5,18 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...analysis.coefficients import coefficients, opened
-from ...analysis.inclusion import chances
-from ...matrices import Floats, Indices
+from ...analysis.effects import in_model, odds_ratios
+from ...matrices import Floats
 from ...model import Model
-from ..effects import Group, groups, step
-from ..numbers import level_name, significant
-from ..odds_table import part_chances, ratio_words
+from ..effect_lines import Line, effect_lines, ratio_text, strength
+from ..numbers import level_name
 from . import canvas
 from .canvas import DASHES, GREY, INK, PLAIN, Axes, Labels, Size
 
 WIDEST = math.log(1000)  # an interval past this ends in an arrow
-FEW_ZERO_LEVELS = 5
 IN_ROW = PLAIN | {"fontsize": canvas.FONT, "va": "center_baseline"}
 
 
@@ -37,28 +34,18 @@ def forest(
     level: float = 0.95,
     top: int = 30,
 ) -> Size:
-    """A row for each of the `top` coefficients by P(effect), or by size."""
+    """A row for each of the `top` effects by P(effect), or by size."""
     canvas.check_top(top)
-    table, solution = opened(model, coefficients(model, all, level)), model.solution
-    numbers = np.column_stack([table.estimate, table.low, table.high])
-    entries = dict(zip(table.columns.tolist(), numbers, strict=True))
-    columns: Indices = table.columns[
-        (solution.free | solution.penalised)[table.columns]
-    ]
-    columns = columns[columns > 0]
-    if not len(columns):
+    used = np.flatnonzero(model.solution.free | model.solution.penalised)
+    axes = model.design.axes_with(used) if all else in_model(model)
+    found = odds_ratios(model, axes, level)
+    if not (count := sum(len(own.values) for own in found)):
         return canvas.message(ax, "No predictor was selected: there is no odds ratio.")
-    effect = chances(model)
-    size = np.abs(solution.coef_std) if effect is None else effect
-    size = np.where(solution.free, np.inf, size)[columns]
-    shown = columns[np.argsort(-size, kind="stable")[:top]]
-    parts = groups(model, table.columns, labels)
-    kept = set(shown.tolist())
-    rows = [
-        row
-        for part in parts
-        for row in _with_chances(model, part, _rows(model, part, entries, kept))
-    ]
+    ranked = sorted(found, key=lambda own: -strength(model, own))
+    kept = set([(own, row) for own in ranked for row in range(len(own.values))][:top])
+    found = [own for own in found if (own, 0) in kept]
+    lines = effect_lines(model, found, labels or {})
+    rows = [_row(line) for line in lines if line.source is None or line.source in kept]
     names, texts = [row.name for row in rows], [row.text for row in rows]
     has_limits = not isinstance(model.posterior, str)
     canvas.frame(ax, "Odds ratio (log scale)")
@@ -77,72 +64,23 @@ def forest(
             title, (1, 1), (left, 3), fontsize=canvas.FONT, weight="bold", **corner
         )
         width += canvas.inches([*cells, title]) + 0.15
-    key = [f"The {top} strongest of {len(columns):,} effects"] * (len(columns) > top)
+    key = [f"The {top} strongest of {count:,} effects"] * (count > top)
     key += ["◆ forced in"] * any(row.style == "forced" for row in rows)
     key += ["○ set to zero"] * any(row.style == "zero" for row in rows)
-    key += ["† in an interaction"] * any("†" in name[-1:] for name in names)
     canvas.heading(ax, "   ".join(key))
     return 3.25 + canvas.inches(names) + width, 1.0 + 0.215 * ax.get_ylim()[0]
 
 
-def _with_chances(model: Model, group: Group, rows: list[_Row]) -> list[_Row]:
-    """The rows of a term, with its P(effect), or that of its line and its curve."""
-    effects = part_chances(model, group.term)
-    if not rows or not ("" in effects or model.solution.by_term):
-        return rows
-    text = ", ".join(f"{part} {value}".strip() for part, value in effects.items())
-    return [rows[0]._replace(effect=text), *rows[1:]]
-
-
-def _rows(
-    model: Model, group: Group, entries: dict[int, Floats], kept: set[int]
-) -> list[_Row]:
-    term, penalised = group.term, model.solution.penalised
-    columns = [column for column in group.columns if column in kept]
-    if not columns:
-        return []
-    if not group.has_ratio:
-        why = (
-            "no reference level" if term.kind == "factor" else "a curve: no odds ratio"
-        )
-        if (
-            term.kind == "basis"
-            and model.design.form(term, model.solution.coef) == "line"
-        ):
-            why = "a straight line"
-        return [_Row(canvas.wrapped(group.name), why)]
-    part = dict(zip(term.columns, term.labels, strict=True))
-    mark = " †" * group.interacts
-
-    def row(name: str, column: int, indent: str = "") -> _Row:
-        entry = entries.get(column, np.array([0, np.nan, np.nan]))
-        size = np.abs(entry[np.isfinite(entry)]).max()
-        per = 1.0 if term.kind == "factor" else step(model, column, size)
-        name = canvas.wrapped(name) + f" (per {significant(per, 1)})" * (per != 1)
-        name = indent + name.replace("\n", "\n" + indent) if indent else name + mark
-        style = "forced" if group.forced else "selected" if entry[0] else "zero"
-        return _Row(name, _text(per * entry), per * entry, style)
-
-    if len(term.columns) == 1:
-        name = group.name
-        if term.reference is not None:
-            name += f": {term.labels[0]} vs {term.reference}"
-        elif term.kind in ("factor", "interaction") and term.labels[0] != term.name:
-            name += f" [{term.labels[0]}]"
-        return [row(name, columns[0])]
-    rows = [_Row(canvas.wrapped(group.name) + mark)]
-    if term.reference is not None:
-        name = "    " + canvas.wrapped(term.reference).replace("\n", "\n    ")
-        rows.append(_Row(name, "reference", np.zeros(3), "reference"))
-        # A level that is absent would leave the reader guessing.
-        zero = [c for c in term.columns if c not in entries and penalised[c]]
-        columns = sorted(columns + zero) if len(zero) <= FEW_ZERO_LEVELS else columns
-    return rows + [row(part[column], column, "    ") for column in columns]
-
-
-def _text(log_odds: Floats) -> str:
-    ratio, interval = ratio_words(*log_odds.tolist())
-    return f"{ratio} ({interval})" if interval else ratio
+def _row(line: Line) -> _Row:
+    name = canvas.wrapped(line.name) + f" (per {line.per})" * bool(line.per)
+    if line.indented:
+        name = "    " + name.replace("\n", "\n    ")
+    if line.reference:
+        return _Row(name, "reference", np.zeros(3), "reference")
+    if line.values is None:
+        return _Row(name, effect=line.effect)
+    style = "forced" if line.forced else "selected" if line.values[0] else "zero"
+    return _Row(name, ratio_text(line.values), line.values, style, line.effect)
 
 
 def _marks(ax: Axes, rows: list[_Row], places: Floats) -> None:

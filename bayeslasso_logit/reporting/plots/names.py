@@ -2,7 +2,7 @@
 
 from ...matrices import Indices
 from ...model import Model
-from ..effects import label
+from ..labels import label
 from .canvas import Labels
 
 

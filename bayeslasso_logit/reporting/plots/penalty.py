@@ -20,7 +20,8 @@ POINTS, POINTS_WHEN_LARGE, LARGE = 36, 14, 10**7  # entries of X
 
 def path(model: Model, ax: Axes, *, labels: Labels = None) -> Size:
     """The lasso's coefficients against λ, over N̂/R and the root where it equals λ."""
-    sample = model.require_rows('plot("path")').sample
+    model = model.parent or model
+    sample = model.completed('plot("path")').sample
     solution, method = model.solution, model.solution.settings.method
     plain = replace(solution.settings, method=DEFAULT, max_iter=None)
     if not solution.settings.estimator.on_path:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ...analysis.reduction import validated
 from ...model import Model
-from ...validation import Validation, validate
+from ...validation import Validation
 from ...validation.stability import Ensemble
-from ..effects import label
+from ..labels import label
 from . import canvas
 from .canvas import DASHES, GREY, INK, Axes, Labels, Size
 
@@ -15,11 +16,9 @@ MOST_PATIENTS = 400
 def stability(model: Model, ax: Axes, *, labels: Labels = None, top: int = 20) -> Size:
     """The latest validation's selection frequencies, beside its refitted risks."""
     canvas.check_top(top)
-    validation = model.validation or validate(
-        model.require_rows('plot("stability") without validate()'),
-        model.solution,
-        model.link,
-    )
+    if (validation := model.validation) is None:
+        model.require_rows('plot("stability") without validate()')
+        validation = validated(model)
     if validation.ensemble is None:  # a saved model keeps the frequencies only
         return _selection(model, validation, ax, labels, top)
     if validation.selection.empty:
