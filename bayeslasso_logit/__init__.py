@@ -4,8 +4,8 @@ from .api import blogit, fit_matrix, load
 from .datasets import dataset
 from .errors import BlogitError, BlogitWarning
 from .results import BlogitResults
+from .version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "BlogitError",
     "BlogitResults",

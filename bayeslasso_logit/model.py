@@ -15,10 +15,11 @@ from .landmarks import Landmark, landmarks, steps
 from .matrices import Data, Floats, Sample, likelihood_of
 from .posterior import Posterior, posterior_or_reason
 from .validation import Validation, apparent, apparent_of
+from .version import __version__
 
 KEPT = (
     *("posterior", "separation", "collinearity", "apparent", "imputer", "steps"),
-    *("landmarks", "reduction", "recalibration"),
+    *("landmarks", "reduction", "recalibration", "version"),
 )
 
 
@@ -42,6 +43,7 @@ class Model:
     reduction: Reduction | None = None
     parent: "Model | None" = None
     recalibration: Recalibration | None = None
+    version: str = __version__  # that made the fit
 
     @cached_property
     def imputer(self) -> Imputer | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -18,12 +18,14 @@ from .attributes import Attributes
 from .console import for_stdout
 from .errors import BlogitError
 from .estimators import DEFAULT
+from .reporting.labels import checked
 from .reporting.numbers import counted, significant
 from .runtime import names_of_caller
-from .score import Score, points
+from .score import Score, points, rival
 
 if TYPE_CHECKING:
     from .reporting.comparison import Comparison
+    from .reporting.participants import Description
     from .reporting.summary import Summary
     from .validation import Validation
 
@@ -351,7 +353,7 @@ class BlogitResults(Attributes):
 
     def validate(
         self,
-        method: str = "bootstrap",
+        method: str | None = None,
         *,
         n: int = 200,
         seed: int = 0,
@@ -364,9 +366,10 @@ class BlogitResults(Attributes):
 
         Parameters
         ----------
-        method : {"bootstrap", "cv", "loo"}
+        method : {"bootstrap", "cv", "loo"}, optional
             The bootstrap, repeated stratified cross-validation, or leave-one-out.
-            The bootstrap gives way to cross-validation where it would flatter.
+            By default the bootstrap, or cross-validation if the rarer outcome has under
+            5 patients for each candidate column.
         n : int
             The number of refits. Leave-one-out takes one for each row or group.
         seed : int
@@ -394,7 +397,14 @@ class BlogitResults(Attributes):
         )
         return self._model.validation
 
-    def evaluate(self, new: Any, *, by: Any = None) -> pd.DataFrame:
+    def evaluate(
+        self,
+        new: Any,
+        *,
+        by: Any = None,
+        threshold: float | None = None,
+        against: Any = None,
+    ) -> pd.DataFrame:
         """Discrimination and calibration, with intervals, on data with outcomes.
 
         Parameters
@@ -403,6 +413,11 @@ class BlogitResults(Attributes):
             Patients that the model has not seen.
         by : str, optional
             A column whose values define subgroups.
+        threshold : float, optional
+            Adds the measures of treating everyone whose risk is this or more.
+        against : result, score, array or str, optional
+            Another model, or existing risks or scores. The estimates are then this
+            model's measures less the other's, in the same patients.
 
         Examples
         --------
@@ -414,7 +429,30 @@ class BlogitResults(Attributes):
         """
         from .validation import evaluate
 
-        return evaluate(self._model.risk_model, new, by)
+        return evaluate(self._model.risk_model, new, by, threshold, rival(against))
+
+    def describe(
+        self, by: Any = None, *, labels: Mapping[str, str] | None = None
+    ) -> Description:
+        """The table of participants: observed values, with the number missing.
+
+        Parameters
+        ----------
+        by : str or array, optional
+            Any column of the data, such as a trial's arm. By default the outcome.
+        labels : mapping, optional
+            What to call variables.
+
+        Examples
+        --------
+        >>> from bayeslasso_logit import blogit, dataset
+        >>> res = blogit("died ~ age", dataset("heart_failure"))
+        >>> res.describe("sex").table.loc[("Patients", "")].tolist()
+        ['299', '105', '194']
+        """
+        from .reporting.participants import describe
+
+        return describe(self._model, by, checked(labels))
 
     def plot(self, kind: str, ax: Any = None, **options: Any) -> Any:
         """Draw a figure with matplotlib, and return its Axes.
@@ -428,7 +466,8 @@ class BlogitResults(Attributes):
             Where to draw. A new figure by default.
         **options
             `labels` for any kind; `all`, `level`, `top` for "forest"; `term`, `by`,
-            `level` for "effect"; `new` for "roc", "calibration" and "decision";
+            `level` for "effect"; `new`, `label` for "roc", "calibration" and
+            "decision"; `thresholds` for "decision";
             `top` for "imputation".
 
         Examples
@@ -463,11 +502,13 @@ class BlogitResults(Attributes):
         *,
         labels: Mapping[str, str] | None = None,
         title: str | None = None,
+        external: Any = None,
+        by: str | Sequence[str] = (),
     ) -> None:
         """Write what a journal asks of a prediction model to one file.
 
-        It holds the methods, the participants, the odds ratios, the prior, the latest
-        result of `validate()`, figures and the equation.
+        It holds the methods, the participants, the effects, the latest result of
+        `validate()`, figures, the equation, and where each item of TRIPOD+AI stands.
 
         Parameters
         ----------
@@ -477,6 +518,10 @@ class BlogitResults(Attributes):
             What to call variables, as in ``{"age": "Age, years"}``.
         title : str, optional
             The document's title.
+        external : frame or dict of frames, optional
+            Other patients to validate on, under the names that the report gives them.
+        by : str or list of str
+            Columns that define subgroups, in which performance is also given.
 
         Examples
         --------
@@ -484,9 +529,9 @@ class BlogitResults(Attributes):
         >>> res = blogit("died ~ .", dataset("heart_failure"))
         >>> res.report("model.docx", labels={"age": "Age, years"})  # doctest: +SKIP
         """
-        from .reporting.report import write_report
+        from .reporting.paper import write_report
 
-        write_report(self._model, path, labels or {}, title)
+        write_report(self._model, path, checked(labels), title, external, by)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that holds no patient's row. `load` reads it back.

@@ -44,7 +44,7 @@ class Score(Document):
     risks: pd.DataFrame
     _model: Model = field(repr=False)
     _size: int | None
-    _risks: RiskModel
+    _risk_model: RiskModel
 
     def predict(self, new: Any = None, *, kind: str = "risk") -> pd.Series:
         """Each row's "risk", its log odds as "link", or its total of "points".
@@ -52,7 +52,7 @@ class Score(Document):
         A row with a gap has no total. If the fit imputed, its risk is the average.
         """
         check_choice("kind", kind, ("risk", "link", "points"))
-        risks = self._risks
+        risks = self._risk_model
         if kind == "points":
             risks = RiskModel(risks.design, np.array([0.0, 1.0]), None)
         if new is None:
@@ -65,17 +65,33 @@ class Score(Document):
             risk_of(values) if kind == "risk" else values, index, name=kind
         )
 
-    def validate(self, method: str = "bootstrap", **options: Any) -> Validation:
+    def validate(self, method: str | None = None, **options: Any) -> Validation:
         """As `BlogitResults.validate`. Each refit makes its own bands and points."""
         training = self._model.require_rows("validate()")
         steps = "the reduction to a short model, the choice of bands and points"
         derivation = Derivation(partial(rescored, self._size), steps, same_design=False)
-        link, solution = self._risks.own_link(training.predictors), self._model.solution
+        link, solution = (
+            self._risk_model.own_link(training.predictors),
+            self._model.solution,
+        )
         return validate(training, solution, link, derivation, method=method, **options)
 
-    def evaluate(self, new: Any, **options: Any) -> pd.DataFrame:
+    def evaluate(
+        self, new: Any, *, against: Any = None, **options: Any
+    ) -> pd.DataFrame:
         """As `BlogitResults.evaluate`."""
-        return evaluate(self._risks, new, **options)
+        return evaluate(self._risk_model, new, against=rival(against), **options)
+
+
+def rival(against: Any) -> Any:
+    """What `against=` gives: the risk model of a result or a score, or else itself."""
+    if isinstance(against, Score):
+        return against._risk_model
+    return (
+        against._model.risk_model
+        if isinstance(getattr(against, "_model", None), Model)
+        else against
+    )
 
 
 def points(model: Model, size: Any) -> Score:

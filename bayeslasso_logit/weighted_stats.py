@@ -44,3 +44,8 @@ def order_statistics(X: Floats, weights: Floats | None, ranks: Floats) -> Floats
             places[:, j] = ends[:, j].searchsorted(ranks[:, j], "right")
     rows = np.take_along_axis(order, np.minimum(places, len(X) - 1), 0)
     return np.take_along_axis(X, rows, 0)
+
+
+def patients_in(weights: Floats) -> Floats:
+    """The separate patients that each weight stands for. No round-off changes that."""
+    return np.maximum(np.floor(weights + 0.501), 1)

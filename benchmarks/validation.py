@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import qr
 from scipy.special import expit
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
+from statsmodels.api import GLM, add_constant
+from statsmodels.genmod.families import Binomial
 
 from bayeslasso_logit import blogit, fit_matrix
+from bayeslasso_logit.validation import LABELS
 
 from . import harness, public_data
 
 RESAMPLES = 200
-NEW_PATIENTS = 10_000
+NEW_PATIENTS = 5_000
 
 
 @dataclass(frozen=True)
@@ -46,22 +50,44 @@ class Scenario:
         risk = expit(self.intercept + self.effect * X[:, : self.true].sum(axis=1))
         return X, 1.0 * (random.random(self.rows) < risk)
 
-    def true_auc(self, coef: np.ndarray, random: np.random.Generator) -> float:
-        """The AUC of these coefficients on new patients, whose two links are normal."""
-        if not (coef.any() and self.true):
-            return 0.5
-        both = np.array([coef, self.effect * (np.arange(self.columns) < self.true)])
+    def truth(self, coef: np.ndarray, random: np.random.Generator) -> list[float]:
+        """The five measures of a model on new patients, whose two links are normal."""
+        both = np.array([coef[1:], self.effect * (np.arange(self.columns) < self.true)])
         covariance = (1 - self.correlation) * both @ both.T
         covariance += self.correlation * np.outer(both.sum(axis=1), both.sum(axis=1))
-        score, link = random.multivariate_normal([0, 0], covariance, NEW_PATIENTS).T
-        risk = expit(self.intercept + link[score.argsort()])
-        others_below = (1 - risk).cumsum() - (1 - risk) / 2
-        return float(risk @ others_below / (risk.sum() * (1 - risk).sum()))
+        pairs = random.multivariate_normal(
+            [coef[0], self.intercept], covariance, NEW_PATIENTS
+        )
+        link, risk = pairs[:, 0], expit(pairs[:, 1])
+        y, weights, link = (
+            np.repeat([1, 0], risk.size),
+            np.r_[risk, 1 - risk],
+            np.r_[link, link],
+        )
+        options = {"family": Binomial(), "var_weights": weights}
+        slope = (
+            GLM(y, add_constant(link), **options).fit().params[-1]
+            if coef[1:].any()
+            else np.nan
+        )
+        intercept = GLM(y, np.ones(y.size), offset=link, **options).fit().params[0]
+        losses = (
+            f(y, expit(link), sample_weight=weights)
+            for f in (brier_score_loss, log_loss)
+        )
+        return [
+            roc_auc_score(y, link, sample_weight=weights),
+            *losses,
+            slope,
+            intercept,
+        ]
 
 
 SCENARIOS = (
     Scenario(500, 10, 5, 0.5),
     Scenario(200, 20, 5, 0.4),
+    Scenario(240, 20, 5, 0.4),
+    Scenario(50, 3, 2, 1),
     Scenario(600, 20, 5, 0.5, intercept=-3),
     Scenario(60, 10, 3, 0.7),
     Scenario(150, 30, 5, 0.4, correlation=0.5),
@@ -81,21 +107,35 @@ def simulate(scenario: Scenario, studies: int, resamples: int) -> pd.DataFrame:
         random = np.random.default_rng([scenario.rows, scenario.columns, seed])
         result = fit_matrix(*scenario.draw(random))
         checked = result.validate(n=resamples, seed=seed)
-        apparent, _, corrected = checked.table.loc["auc"]
-        true = scenario.true_auc(result.params.to_numpy()[1:], random)
-        rows.append((true, apparent, corrected, checked.method == "cv"))
-    return pd.DataFrame(rows, columns=["true", "apparent", "corrected", "cv"])
+        table, true = checked.table, scenario.truth(result.params.to_numpy(), random)
+        covered = (table.conf_low - 1e-9 <= true) & (true <= table.conf_high + 1e-9)
+        covered = covered.astype(float).where(table.conf_low.notna())
+        auc = table.loc["auc"]
+        rows.append(
+            {
+                "true": true[0],
+                "cv": checked.method == "cv",
+                "width": auc.conf_high - auc.conf_low,
+            }
+            | auc.to_dict()
+            | covered.to_dict()
+        )
+    return pd.DataFrame(rows)
 
 
 def accuracy(options: argparse.Namespace) -> None:
     """The mean error of the corrected AUC in each scenario."""
-    rows = []
+    rows, coverage = [], []
     for scenario in SCENARIOS:
         found = simulate(scenario, options.studies, 20)
         error = found["corrected"] - found["true"]
         means = [f"{found[name].mean():.3f}" for name in ("true", "apparent")]
         errors = [f"{error.mean():+.3f} ± {error.sem():.3f}", f"{error.std():.3f}"]
         rows.append([str(scenario), *means, *errors, f"{found['cv'].mean():.0%}"])
+        shares = (f"{found[name].mean():.0%}" for name in LABELS)
+        coverage.append([str(scenario), *shares, f"{found['width'].median():.2f}"])
+    text = harness.table(["Scenario", *LABELS.values(), "AUC's width"], coverage)
+    harness.show(options, "validation", "coverage", text)
     headers = ["Scenario", "True AUC", "Apparent", "Corrected − true", "SD", "By CV"]
     text = f"{harness.table(headers, rows)}\n\n{options.studies} studies a scenario."
     harness.show(options, "validation", "accuracy", text)

@@ -61,6 +61,7 @@ Results
    :members: as_text, as_html, as_latex
 .. autoclass:: bayeslasso_logit.reporting.prior.Prior()
    :members: lam, logpdf
+.. autoclass:: bayeslasso_logit.reporting.participants.Description()
 .. autoclass:: bayeslasso_logit.reporting.comparison.Comparison()
 .. autoclass:: bayeslasso_logit.validation.Validation()
    :members: stability

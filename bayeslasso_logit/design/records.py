@@ -229,6 +229,16 @@ class Design:
         place = bisect_left(self.shapes, term.columns[0], key=lambda s: s.columns[0])
         return self.shapes[place].line
 
+    def factors_of(
+        self, term: Term, column: int
+    ) -> list[tuple[str, tuple[str, ...], str]]:
+        """The name, variables, and level or part of each factor of a column."""
+        return [(self.columns[column], (), "")]
+
+    def knots(self, term: Term) -> list[float]:
+        """Those of a spline. A polynomial has one, and any other term none."""
+        return []
+
     def cell(self, values: Mapping[int, float]) -> str:
         """In words, the patients who have these values in a term and those below it."""
         raise NotImplementedError

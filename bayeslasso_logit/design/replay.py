@@ -143,6 +143,20 @@ class FormulaDesign(Design):
         levels = self.variables.get(name, NUMERIC).levels
         return levels[int(value)] if levels else super().level(name, value)
 
+    def factors_of(
+        self, term: Term, column: int
+    ) -> list[tuple[str, tuple[str, ...], str]]:
+        found, place = [], column - term.columns[0]
+        for factor in self.blocks[bisect_right(self.starts, column) - 1]:
+            place, own = divmod(place, factor.width)
+            part = "basis " * (factor.basis is not None) + factor.column_labels()[own]
+            found.append((factor.name, variables_of(factor.source), part))
+        return found
+
+    def knots(self, term: Term) -> list[float]:
+        basis = self.blocks[bisect_right(self.starts, term.columns[0]) - 1][0].basis
+        return [] if basis is None else basis.knots.tolist()
+
     def cell(self, values: Mapping[int, float]) -> str:
         words = []
         for block, start in zip(self.blocks, self.starts, strict=False):

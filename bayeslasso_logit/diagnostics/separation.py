@@ -6,7 +6,7 @@ candidates is not: with many one nearly always exists, and says nothing of any e
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Separation:
     aliased: tuple[int, ...] = ()  # unpenalised, and a linear function of one another
     whole: tuple[int, ...] = ()  # those of `columns` that classify every row
     cells: tuple[Cell, ...] = ()  # these hold one outcome
-    rays: tuple[Cell, ...] = ()  # the directions that move several columns
+    rays: tuple[Cell, ...] = field(default=(), compare=False)  # of several columns
 
     @property
     def found(self) -> bool:

@@ -7,18 +7,19 @@ from ..solvers import Estimate, Point, Problem
 from . import adaptive, blogreg, orthant, smooth
 
 _INTEGRATED = (
-    "The coefficients had a Laplace (lasso) prior whose scale λ was integrated out "
-    "under Jeffreys' prior, so that no penalty was tuned."
+    "The coefficients had a Laplace (lasso) prior whose rate λ, the penalty, was "
+    "integrated out under Jeffreys' prior, so that nothing was tuned"
 )
 
 
 class Method(NamedTuple):
-    """One value of `method=`. `prose` is for a report, and may hold {sigma}."""
+    """One value of `method=`. `prose` and `rule` are for a report."""
 
     # From the problem, the fit of its free columns, and a start, which was last read.
     solve: Callable[[Problem, Point, Point], Estimate]
     title: str
     prose: str
+    rule: str  # how the estimate was reached, if it is not empty. It may hold {lam}
     published: bool = False  # kept to the letter: by column, and with no repair
     takes_lam: bool = False
     stretches: bool = False  # it is timid on wide data
@@ -32,9 +33,10 @@ METHODS = {
     DEFAULT: Method(
         smooth.solve,
         "smoothed criterion",
-        f"{_INTEGRATED} The estimate is the lasso solution at which λ equals the "
-        "smoothed number of nonzero coefficients (Vetrov, Kropotov and Kurchin; "
-        "σ = {sigma}) divided by the sum of their absolute values.",
+        f"{_INTEGRATED} (Vetrov et al., 2007).",
+        "The estimate was the lasso solution at which the penalty, λ = {lam}, "
+        "equalled the smoothed number of nonzero coefficients over the sum of their "
+        "sizes.",
         takes_lam=True,
         stretches=True,
         on_path=True,
@@ -42,17 +44,18 @@ METHODS = {
     "orthant": Method(
         orthant.solve,
         "smoothed criterion with the signs held (orthant)",
-        f"{_INTEGRATED} The smoothed criterion of Vetrov, Kropotov and Kurchin "
-        "(σ = {sigma}) was minimised by Newton's method with bounds, with the signs of "
-        "the coefficients held at those of a preliminary fit.",
+        f"{_INTEGRATED} (Vetrov et al., 2007).",
+        "Their smoothed criterion was minimised by Newton's method, with the signs "
+        "of the coefficients held at those of a preliminary fit.",
         published=True,
     ),
     "blogreg": Method(
         blogreg.solve,
         "BLogReg (Cawley and Talbot)",
-        f"{_INTEGRATED} The model was fitted one coefficient at a time by the BLogReg "
-        "algorithm (Cawley and Talbot, 2006), which sets λ to the number of nonzero "
-        "coefficients divided by the sum of their absolute values.",
+        f"{_INTEGRATED} (Cawley and Talbot, 2006).",
+        "The BLogReg algorithm moved one coefficient at a time, until the penalty, "
+        "λ = {lam}, equalled the number of nonzero coefficients over the sum of "
+        "their sizes.",
         published=True,
         on_path=True,
         hard_count=True,
@@ -61,10 +64,9 @@ METHODS = {
         adaptive.solve,
         "adaptive sparseness (Figueiredo)",
         "Each coefficient had a prior scale of its own, which was integrated out under "
-        "Jeffreys' prior (Figueiredo's adaptive sparseness), so that no penalty was "
-        "tuned. This gives p(w) ∝ Π 1/|wⱼ|. Starting from a lasso fit, each "
-        "coefficient was penalised by λⱼ = 1/|wⱼ|, and the fit repeated until it "
-        "settled.",
+        "Jeffreys' prior, so that nothing was tuned (Figueiredo, 2003).",
+        "Starting from a lasso fit, each coefficient was penalised by the reciprocal "
+        "of its size, and the fit was repeated until it settled.",
         own_scales=True,
     ),
 }

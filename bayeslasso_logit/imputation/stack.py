@@ -13,6 +13,7 @@ from ..design.limits import check_size
 from ..errors import BlogitError
 from ..estimators import Settings, Solution, fit
 from ..matrices import Floats, Indices, Sample
+from ..weighted_stats import patients_in
 from .gaps import Gaps
 
 MOST_SPLIT = 20_000  # extra rows, that the patients of weighted rows may be split into
@@ -56,7 +57,7 @@ def layout_of(training: Training, patients: Floats, split: bool = True) -> Layou
     complete, rows = (
         np.flatnonzero(m & (patients > 0)) for m in (~incomplete, incomplete)
     )
-    extra = (patients[rows].round() - 1).clip(0) * split
+    extra = (patients_in(patients[rows]) - 1) * split
     extra *= min(MOST_SPLIT / max(extra.sum(), 1), 1)
     copies = 1 + extra.astype(np.intp)
     weights = np.append(patients[complete], (patients[rows] / copies).repeat(copies))

@@ -59,7 +59,8 @@ def contrast_limits(
     """The limits of each row of C, given `parts`: each one's readers and P(effect).
 
     A part is zero when it is out, so its moments when it is in follow from the overall
-    ones. The contrast follows it by regression. The limits hold the unconditional ones.
+    ones. The contrast follows it by regression, and is never made the surer for it. The
+    limits hold the unconditional ones.
     """
     tail = max((1 - level) / 2, 1e-12)
     low, high = joint.limits(C, tail)
@@ -80,7 +81,7 @@ def contrast_limits(
         slopes = cross @ np.linalg.pinv(covariance[size:, size:], 1e-10, hermitian=True)
         m, v = slopes @ means[size:], np.einsum("ij,ij->i", slopes, cross)
         shift += m / chance - m
-        extra += np.maximum((v + m * m) / chance - (m / chance) ** 2, v / 10) - v
+        extra += np.maximum((v + m * m) / chance - (m / chance) ** 2 - v, 0)
     if mean is not None and variance is not None:
         reach = NormalDist().inv_cdf(tail) * np.sqrt(np.maximum(variance + extra, 0))
         low = np.minimum(low, mean + shift + reach)

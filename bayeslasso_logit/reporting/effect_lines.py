@@ -46,9 +46,7 @@ def effect_lines(
     lines = [line for own in found for line in _lines(model, own, labels, levels)]
     for term in dict.fromkeys(t for own in found for t in own.contrasts.axis.terms):
         if term.kind == "interaction" and solution.coef[list(term.columns)].any():
-            name = label(
-                term, {v: labels.get(v, v) for v in term.variables} | {**labels}
-            )
+            name = label(term, labels)
             chance = max(part_chances(model, term).values(), default="")
             lines.append(Line(name, effect=chance, forced=_forced(model, [term])))
     return lines

@@ -2,10 +2,12 @@
 
 import math
 import re
+from itertools import pairwise
 
 import numpy as np
 
 from ..analysis.projection import kept_terms
+from ..design.spelling import blank
 from ..model import Model
 from .formats.elements import printable
 
@@ -29,7 +31,10 @@ def equation(model: Model, error: float = 1e-10) -> str:
     parts = [f"{solution.coef[0]:.{digits}g}"]
     for value, expression in zip(coef, design.expressions(columns), strict=True):
         sign = "+" if value > 0 else "-"
-        parts += _lines(f"{sign} {abs(value):.{digits}g} * {expression}")
+        parts += _lines(
+            f"{sign} {abs(value):.{digits}g} * "
+            f"{_shortened(expression, min(digits + 3, 17))}"
+        )
     if design.offset_expression is not None:
         parts.append(f"+ {design.offset_expression}")
     link = ["link = (", *(f"    {part}" for part in parts), ")"]
@@ -58,7 +63,19 @@ def variables(model: Model) -> list[str]:
 
 def _lines(part: str) -> list[str]:
     """A long sum, such as a spline's, with one of its own terms on each line."""
-    if len(part) <= 84 or not set(part).isdisjoint("'\"`"):
+    if len(part) <= 84:
         return [part]
-    first, *rest = re.split(r" (?=[+-] \d[\d.e+-]*\*)", part)
+    breaks = re.finditer(r" (?=[+-] \d[\d.e+-]*\*)|(?<=\)) (?=\* )", blank(part))
+    ends = [-1, *(found.start() for found in breaks), len(part)]
+    first, *rest = (part[start + 1 : stop] for start, stop in pairwise(ends))
     return [first, *(f"    {piece}" for piece in rest)]
+
+
+def _shortened(expression: str, digits: int) -> str:
+    """A spline's multipliers to fewer digits. Knots and cuts stay exact."""
+    for found in reversed(
+        list(re.finditer(r"(?<![\w.])\d\.\d{12,}(e-\d+)?(?=\*[^*])", blank(expression)))
+    ):
+        number = f"{float(found[0]):.{digits}g}"
+        expression = expression[: found.start()] + number + expression[found.end() :]
+    return expression

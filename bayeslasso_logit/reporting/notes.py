@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ..diagnostics import Separation
 from ..errors import listing
 from ..estimators.unpenalised import WEAK_SD
 from ..model import Model
+from .labels import Labels, column_label, label
 from .numbers import counted
 
 MOST = 8  # names in one note
@@ -19,38 +22,60 @@ LIKELY = 0.75
 MUCH_LOST = 0.2  # of the information on a term
 
 
-def notes(model: Model) -> list[str]:
-    """The notes that apply, the gravest first."""
-    return [
+def notes(model: Model, labels: Labels | None = None) -> list[str]:
+    """The notes that apply, the gravest first.
+
+    With `labels`, even none, they are for a report's reader, so give no advice.
+    """
+    found = [
         *_convergence(model),
         *_empty(model),
-        *_separation(model),
-        *_aliased(model),
-        *_repairs(model),
-        *model.solution.notes,
-        *_left_out(model),
-        *_determined(model),
-        *_overlooked(model),
+        *_separation(model, labels),
+        *_aliased(model, labels),
+        *(_repairs(model) if labels is None else ()),  # a report's methods have these
+        *_left_out(model, labels),
+        *_determined(model, labels),
+        *_overlooked(model, labels),
         *_passengers(model),
-        *_near_copies(model),
-        *_imputation(model),
-        *model.design.notes,
+        *_near_copies(model, labels),
+        *_imputation(model, labels),
     ]
+    if labels is not None:
+        return [note.fact for note in found]
+    plain = [f"{note.fact} {note.advice}".strip() for note in found]
+    return [*plain, *model.solution.notes, *model.design.notes]
 
 
-def _names(model: Model, columns: Iterable[int]) -> str:
-    return listing([model.design.columns[column] for column in columns], MOST)
+class Note(NamedTuple):
+    """What is so, and what the analyst can do about it."""
+
+    fact: str
+    advice: str = ""
 
 
-def _convergence(model: Model) -> Iterable[str]:
+def _name(design: Design, column: int, labels: Labels | None) -> str:
+    if labels is None or not column:
+        return design.columns[column]
+    term = next(term for term in design.terms if column in term.columns)
+    return column_label(design, term, column, labels)
+
+
+def _names(design: Design, columns: Iterable[int], labels: Labels | None) -> str:
+    columns = list(columns)
+    names = [_name(design, column, labels) for column in columns[:MOST]]
+    return listing(names + [""] * (len(columns) - MOST), MOST)
+
+
+def _convergence(model: Model) -> Iterable[Note]:
     if not model.solution.converged:
-        yield (
+        yield Note(
             f"The fit did not converge in {counted(model.solution.n_iter, 'step')}: do "
-            "not rely on these numbers."
-        ) + " Raise max_iter, or look at history." * (not model.solution.notes)
+            "not rely on these numbers.",
+            "Raise max_iter, or look at history." * (not model.solution.notes),
+        )
 
 
-def _empty(model: Model) -> Iterable[str]:
+def _empty(model: Model) -> Iterable[Note]:
     solution, kind = model.solution, model.solution.prior_kind
     asked = model.reduction is not None and model.reduction.size is not None
     if solution.n_nonzero or kind == "flat" or not solution.converged or asked:
@@ -59,7 +84,7 @@ def _empty(model: Model) -> Iterable[str]:
     kept += ["the forced-in terms"] * bool(solution.free[1:].any())
     kept += ["the offset"] * (model.design.offset_expression is not None)
     reason = (
-        "The penalty that lam= fixed sets every penalised coefficient to zero."
+        "The fixed penalty sets every penalised coefficient to zero."
         if solution.settings.lam is not None
         else "The data support no penalised predictor: none improves the fit by enough "
         "to offset its prior. That is a lack of evidence, not proof of no effect."
@@ -67,21 +92,20 @@ def _empty(model: Model) -> Iterable[str]:
     rest = (
         f"holds only {' and '.join(kept)}" if kept else "gives everyone a risk of 0.5"
     )
-    yield f"Empty model. {reason} The model {rest}."
+    yield Note(f"Empty model. {reason} The model {rest}.")
 
 
-def separation_causes(design: Design, found: Separation) -> list[str]:
+def separation_causes(
+    design: Design, found: Separation, labels: Labels | None = None
+) -> list[str]:
     """The columns and levels that separate the outcome, in words."""
-
-    def names(columns: Iterable[int]) -> str:
-        return listing([design.columns[column] for column in columns], MOST)
-
+    names = partial(_names, design, labels=labels)
     causes = []
     if found.columns:
         causes.append("each of " * (len(found.columns) > 1) + names(found.columns))
     if found.references:
         terms = [design.factors[place] for place in found.references]
-        levels = [f"{term.name} = {term.reference}" for term in terms]
+        levels = [f"{label(term, labels)} = {term.reference}" for term in terms]
         causes.append(listing(levels, MOST))
     if found.cells:
         cells = (dict(zip(*cell, strict=True)) for cell in found.cells)
@@ -91,7 +115,7 @@ def separation_causes(design: Design, found: Separation) -> list[str]:
     return causes
 
 
-def _separation(model: Model) -> Iterable[str]:
+def _separation(model: Model, labels: Labels | None) -> Iterable[Note]:
     found, sentences = model.separation, []
     every = Separation(columns=found.whole, together=found.together * found.complete)
     some = replace(
@@ -100,22 +124,23 @@ def _separation(model: Model) -> Iterable[str]:
         together=found.together * (not found.complete),
     )
     for kind, rows, part in (
-        ("Complete", "every row", every),
-        ("Partial", "some rows", some),
+        ("Complete", "every patient", every),
+        ("Partial", "some patients", some),
     ):
-        if causes := separation_causes(model.design, part):
+        if causes := separation_causes(model.design, part, labels):
             sentences.append(
                 f"{kind} separation: the outcome of {rows} follows without error from "
                 f"{', and from '.join(causes)}."
             )
     if sentences:
-        yield (
+        yield Note(
             f"{' '.join(sentences)} The data cannot bound such an effect, so the prior "
-            "sets its size. Check that it is not a consequence of the outcome."
+            "sets its size.",
+            "Check that it is not a consequence of the outcome.",
         )
 
 
-def _overlooked(model: Model) -> Iterable[str]:
+def _overlooked(model: Model, labels: Labels | None) -> Iterable[Note]:
     """The sparse estimate and the posterior are separate, and can disagree."""
     solution, found = model.solution, chances(model)
     if found is not None and model.reduction is None:
@@ -123,13 +148,14 @@ def _overlooked(model: Model) -> Iterable[str]:
             solution.penalised & (solution.coef == 0) & (found > LIKELY)
         ).nonzero()[0]
         if likely.size:
-            yield (
+            yield Note(
                 f"Set to zero, although P(effect) is over {LIKELY}: "
-                f"{term_names(model, likely.tolist())}. See inclusion."
+                f"{term_names(model, likely.tolist(), labels)}.",
+                "See inclusion.",
             )
 
 
-def _passengers(model: Model) -> Iterable[str]:
+def _passengers(model: Model) -> Iterable[Note]:
     found, solution = chances(model), model.solution
     if found is None or model.reduction is not None or model.recalibration is not None:
         return
@@ -140,35 +166,36 @@ def _passengers(model: Model) -> Iterable[str]:
         if not solution.free[t.columns[0]]
     ]
     if (weak := sum(chance < 0.5 for chance in best)) > max(len(best) / 2, 2):
-        yield (
+        yield Note(
             f"Most selected terms have little evidence: {weak:,} of {len(best):,} have "
             "a P(effect) under 0.5. They are kept because they may help prediction a "
-            "little. reduce() gives a shorter model that predicts about as well."
+            "little.",
+            "reduce() gives a shorter model that predicts about as well.",
         )
 
 
-def _repairs(model: Model) -> Iterable[str]:
+def _repairs(model: Model) -> Iterable[Note]:
     solution = model.solution
     if solution.weak:
-        yield (
+        yield Note(
             f"Forced in, but separating the outcome: {term_names(model, solution.weak)}"
             ". The data alone give no finite estimate, so it has a weak normal prior, "
             f"with an SD of {WEAK_SD} on a log odds ratio."
         )
     if solution.gross:
-        yield (
+        yield Note(
             f"A few rows set the spread of {term_names(model, solution.gross)}. Check "
             "for typing errors and codes such as 999, or take a logarithm. The prior "
             "uses the spread of the other rows, but every value is fitted as it is."
         )
     if solution.by_criterion:
-        yield (
+        yield Note(
             "The usual rule, λ = N̂/R, has no solution here and would select nothing. "
             "λ was chosen to minimise the negative log-likelihood plus N̂, which beats "
             "the empty model by more than 2. The evidence is weak."
         )
     if solution.stretch > 1 and model.reduction is None:
-        yield (
+        yield Note(
             "With more columns than patients the lasso's risks are too near the "
             f"average, so its log odds were stretched by c = {solution.stretch:.2f}, "
             "chosen by approximate leave-one-out. The selection, λ and N̂ are from "
@@ -176,48 +203,57 @@ def _repairs(model: Model) -> Iterable[str]:
         )
 
 
-def term_names(model: Model, columns: Iterable[int]) -> str:
+def term_names(
+    model: Model, columns: Iterable[int], labels: Labels | None = None
+) -> str:
     """The terms that hold these columns."""
     chosen = set(columns)
     terms = [term for term in model.design.terms if not chosen.isdisjoint(term.columns)]
-    return listing([term.name for term in terms], MOST)
+    return listing([label(term, labels) for term in terms], MOST)
 
 
-def _aliased(model: Model) -> Iterable[str]:
+def _aliased(model: Model, labels: Labels | None) -> Iterable[Note]:
     if columns := model.separation.aliased:
-        yield (
+        yield Note(
             "Not penalised, and exact combinations of one another: "
-            f"{_names(model, columns)}. Their separate effects cannot be estimated, "
-            "though the risks stand. Take one of them out."
+            f"{_names(model.design, columns, labels)}. Their separate effects cannot "
+            "be estimated, though the risks stand.",
+            "Take one of them out.",
         )
 
 
-def _left_out(model: Model) -> Iterable[str]:
-    scaling, names = model.solution.scaling, model.design.columns
+def _left_out(model: Model, labels: Labels | None) -> Iterable[Note]:
+    design, scaling = model.design, model.solution.scaling
     if scaling.copies:
         pairs = [
-            f"{names[a]} (of {names[b]})" for a, b in sorted(scaling.copies.items())
+            f"{_name(design, a, labels)} (of {_name(design, b, labels)})"
+            for a, b in sorted(scaling.copies.items())
         ]
-        yield f"Exact copies, up to scale, and so left out: {listing(pairs, MOST)}."
+        yield Note(
+            f"Exact copies, up to scale, and so left out: {listing(pairs, MOST)}."
+        )
     if len(constant := np.flatnonzero(scaling.constant)):
-        yield f"Constant in the rows used, and so left out: {_names(model, constant)}."
+        names = _names(design, constant, labels)
+        yield Note(f"The same in every patient, and so left out: {names}.")
 
 
-def _determined(model: Model) -> Iterable[str]:
+def _determined(model: Model, labels: Labels | None) -> Iterable[Note]:
+    design = model.design
     cases = [
-        f"{model.design.columns[column]} (from {_names(model, sources)})"
+        f"{_name(design, column, labels)} (from {_names(design, sources, labels)})"
         for column, sources in model.collinearity.determined
         if not model.solution.coef[column]
     ]
     if cases:
-        yield (
+        yield Note(
             "Set to zero, but an exact combination of selected columns, which carry "
-            f"its effect: {listing(cases, 4)}. Read those effects together."
+            f"its effect: {listing(cases, 4)}.",
+            "Read those effects together.",
         )
 
 
-def _near_copies(model: Model) -> Iterable[str]:
-    names, near = model.design.columns, model.collinearity.near_copies
+def _near_copies(model: Model, labels: Labels | None) -> Iterable[Note]:
+    design, near = model.design, model.collinearity.near_copies
     if not near:
         return
     involved = {column for pair in near for column in pair[:2]}
@@ -229,42 +265,43 @@ def _near_copies(model: Model) -> Iterable[str]:
     }
     # Columns made from one variable, such as x and its square, are alike by design.
     pairs = [
-        f"{names[a]} and {names[b]} (r = {r:.{3 if abs(r) > 0.99 else 2}f})"
+        f"{_name(design, a, labels)} and {_name(design, b, labels)} "
+        f"(r = {r:.{3 if abs(r) > 0.99 else 2}f})"
         for a, b, r in near
         if variables[a].isdisjoint(variables[b])
     ]
     if pairs:
-        yield (
+        yield Note(
             "Near-copies share credit, so which one was selected is partly chance: "
             f"{listing(pairs, 4)}."
         )
 
 
-def _imputation(model: Model) -> Iterable[str]:
+def _imputation(model: Model, labels: Labels | None) -> Iterable[Note]:
     attrition, posterior = model.attrition, model.posterior
     if attrition.fills:
         parts = [
             f"{name} ({attrition.imputed[name]:,} with {fill(model, name)})"
             for name in sorted(attrition.fills, key=lambda v: -attrition.imputed[v])
         ]
-        yield (
+        yield Note(
             "Missing values were filled with medians and modes, which biases the "
-            f"estimates: {listing(parts, MOST)}. The intervals treat them as observed. "
-            "Fit the model again for multiple imputation."
+            f"estimates: {listing(parts, MOST)}. The intervals treat them as observed.",
+            "Fit the model again for multiple imputation.",
         )
     if isinstance(posterior, str) or posterior.missing_information is None:
         return
     lost, solution = np.nan_to_num(posterior.missing_information), model.solution
     lost *= (solution.coef != 0) | solution.free
     shares = {
-        term.name: share
+        label(term, labels): share
         for term in model.design.terms
         if (share := max(lost[j] for j in term.columns)) >= MUCH_LOST
     }
     if shares:
         worst = sorted(shares, key=lambda name: -shares[name])
         parts = [f"{name} ({round(shares[name] * 20) * 5}%)" for name in worst]
-        yield (
+        yield Note(
             "The gaps cost about this share of the information on "
             f"{listing(parts, MOST)}. The intervals allow for that, if the values are "
             "missing for reasons that the other variables and the outcome explain."

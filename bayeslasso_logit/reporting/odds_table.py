@@ -1,7 +1,7 @@
 """The tables of odds ratios and of coefficients, in words and printed numbers."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..errors import listing
 from ..model import Model
 from .effect_lines import Line, effect_lines, interval_words, ratio_words
 from .formats.elements import Row, Table
-from .labels import Labels, label
+from .labels import Labels, column_label
 from .numbers import level_name, probability, significant
 
 MOST_ZERO_TERMS = 60  # that are all named
@@ -39,9 +39,9 @@ def odds_table(
 
     With `labels`, even none, it is the report's table, which has no log odds.
     """
-    report, labels = labels is not None, labels or {}
+    report = labels is not None
     found = odds_ratios(model, in_model(model), level)
-    lines = effect_lines(model, found, labels, levels=report)
+    lines = effect_lines(model, found, labels or {}, levels=report)
     rows = [_row(model, line, report) for line in lines]
     table = coefficients(model, False, level, among=_unexplained(model, found, report))
     others = list(_coefficient_rows(model, table, labels, "[{}]"))
@@ -56,20 +56,20 @@ def coefficient_table(
     model: Model, all: bool, level: float = 0.95, labels: Labels | None = None
 ) -> Table:
     """The nonzero coefficients, or `all` of them, as log odds."""
-    rows = _coefficient_rows(model, coefficients(model, all, level), labels or {}, "{}")
+    rows = _coefficient_rows(model, coefficients(model, all, level), labels, "{}")
     return _table(
         list(rows), f"{level_name(level)} interval", ["Log odds for one unit."]
     )
 
 
-def zeroed(model: Model, labels: Mapping[str, str], width: int) -> list[str]:
+def zeroed(model: Model, width: int) -> list[str]:
     """The terms, or parts of terms, set to zero; if many, what fits in `width`."""
     solution = model.solution
     zero = set(np.flatnonzero(solution.penalised & (solution.coef == 0)).tolist())
     terms = [term for term in model.design.terms if not zero.isdisjoint(term.columns)]
     names: list[str] = []
     for term in terms:
-        name = label(term, labels)
+        name = term.name
         parts = [n for c, n in zip(term.columns, term.labels, strict=True) if c in zero]
         if term.kind == "basis" and solution.by_term and len(parts) < len(term.columns):
             continue  # its rows say that it is a straight line
@@ -122,22 +122,18 @@ def _row(model: Model, line: Line, report: bool) -> _Row:
 
 
 def _coefficient_rows(
-    model: Model, table: Coefficients, labels: Labels, form: str
+    model: Model, table: Coefficients, labels: Labels | None, form: str
 ) -> Iterator[_Row]:
     design, solution, effect = model.design, model.solution, chances(model)
     table, names = opened(model, table), design.columns
-    wanted = set(table.columns.tolist()) if labels else set()
-    renamed = {
-        column: label(term, labels) + f": {part}" * (part != term.name)
-        for term in (design.terms if labels else ())
-        for column, part in zip(term.columns, term.labels, strict=True)
-        if column in wanted and label(term, labels) != term.name
-    }
+    terms = {j: t for t in (() if labels is None else design.terms) for j in t.columns}
     numbers = np.array([table.estimate, table.low, table.high]).T.tolist()
     for column, (estimate, low, high) in zip(
         table.columns.tolist(), numbers, strict=True
     ):
-        name = renamed.get(column, names[column])
+        name = names[column]
+        if labels is not None and column:
+            name = column_label(design, terms[column], column, labels)
         if not (solution.free[column] or solution.penalised[column]):
             yield name, _Cells("0", interval="left out"), False
             continue

@@ -141,7 +141,7 @@ class Prior:
         rate = self.solution.l1_norm
         low, high = gammaincinv(self.shape, [(1 - level) / 2, (1 + level) / 2]) / rate
         return [
-            ("Form", "Laplace, with its scale λ integrated out under p(λ) ∝ 1/λ:"),
+            ("Form", "Laplace, with its rate λ integrated out under p(λ) ∝ 1/λ:"),
             ("", f"p(w) = Γ({name})/(2R)^{name} = Γ({n})/(2·Σ|wⱼ|)^{n}"),
             (
                 "λ",

@@ -8,6 +8,7 @@ from ..estimators import DEFAULT
 from ..model import Model
 from .formats.document import Document
 from .formats.elements import Block, Bullets, Facts, Heading, Paragraph
+from .labels import event_words
 from .notes import notes
 from .numbers import count, counted, percent, significant
 from .odds_table import coefficient_table, odds_table, zeroed
@@ -33,7 +34,7 @@ def summarise(model: Model, all: bool, level: float) -> Summary:
     blocks: list[Block] = [Facts(_data(model))]
     if (table := odds_table(model, level)).rows:
         blocks.append(table)
-    if names := zeroed(model, {}, 54):
+    if names := zeroed(model, 54):
         blocks.append(Paragraph(f"Set to zero: {', '.join(names)}"))
     if all:
         blocks += [Heading("Coefficients"), coefficient_table(model, True, level)]
@@ -96,13 +97,14 @@ def _data(model: Model) -> list[tuple[str, str]]:
     design, attrition, solution = model.design, model.attrition, model.solution
     nobs, events = solution.scaling.nobs, solution.scaling.events
     formula = design.formula or f"none: a matrix of {len(solution.coef) - 1:,} columns"
-    used = rows_used(model)
+    used, event = rows_used(model), event_words(design, {})
+    event += f" (against {design.non_event})" * event.endswith(f" = {design.event}")
     rows = f"{used:,} used" + f" of {attrition.given:,}" * (used < attrition.given)
     if attrition.weighted:
         rows += f", standing for {count(nobs)} observations"
     lines = [
         ("Formula", formula if len(formula) < 300 else _shortened(formula)),
-        ("Event", f"{design.outcome} = {design.event} (against {design.non_event})"),
+        ("Event", event),
         ("Rows", f"{rows}; {counted(events, 'event')} ({percent(events / nobs)})"),
     ]
     if attrition.dropped:

@@ -37,6 +37,7 @@ def write(model: Model, path: object) -> None:
     target, posterior, validation = as_path(path), model.posterior, model.validation
     body = _text(
         {
+            "package_version": model.version,
             "design": designs.encode(model.design),
             "solution": _plain(_as_dict(model.solution)),
             "attrition": _plain(asdict(model.attrition)),
@@ -139,6 +140,7 @@ def _model(saved: dict[str, Any], functions: Any) -> Model:
     model.landmarks = msgspec.convert(saved["landmarks"], dict[str, Landmark])
     model.reduction = msgspec.convert(saved["reduction"], Reduction | None)
     model.recalibration = msgspec.convert(saved["recalibration"], Recalibration | None)
+    model.version = str(saved["package_version"])
     model.separation = Separation.from_dict(saved["separation"])
     auc, brier = saved["apparent"]
     model.apparent = auc, brier

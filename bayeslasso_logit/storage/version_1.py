@@ -36,6 +36,8 @@ def upgraded(model: dict[str, Any]) -> dict[str, Any]:
         "attrition": model["attrition"]
         | {"imputations": int(bool(model["attrition"]["imputed"]))},
         "steps": _steps(model["solution"]["scaling"]),
+        "package_version": "0.1.0",
+        "validation": model["validation"] and _validation(model["validation"]),
         "landmarks": {},
         "reduction": None,
         "recalibration": None,
@@ -59,6 +61,10 @@ def _steps(scaling: dict[str, Any]) -> dict[str, Any]:
     mean, sd = (unpack(scaling[name], -1) for name in ("center", "scale"))
     flags = np.isclose(sd**2, mean * (1 - mean), rtol=1e-6, atol=0)
     return pack(round_step(sd, False) * ~flags)
+
+
+def _validation(saved: dict[str, Any]) -> dict[str, Any]:
+    return saved | {"table": [[*row, None, None] for row in saved["table"]]}
 
 
 def _separation(saved: dict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..matrices import Floats
+from .curves import BINS, Tallies, bins, counted
 from .measures import AUC, SLOPE, measure
 from .ranking import auc, ranks, tally
 from .refits import Refit, Study, run
@@ -22,6 +23,7 @@ class Optimism:
     own: Floats  # on its resample
     original: Floats  # on the original rows
     unseen_auc: Floats  # on the rows that its resample missed
+    tallies: Tallies
 
     def corrected(self, apparent: Floats) -> Floats:
         """What each refit makes of the apparent measures."""
@@ -39,7 +41,7 @@ class Optimism:
             return "the fits separate their own rows perfectly, which hides optimism"
         unseen = self.unseen_auc[~np.isnan(self.unseen_auc)]
         if not len(unseen):
-            return "no resample left both outcomes unseen, so it could not be checked"
+            return None
         corrected = self.corrected(apparent)[:, AUC].mean()
         if corrected - unseen.mean() > WIDEST_GAP:
             return (
@@ -52,12 +54,18 @@ class Optimism:
 def bootstrap(study: Study, n: int, n_jobs: int) -> tuple[list[Refit | str], Optimism]:
     """Refit on `n` samples drawn with replacement."""
     results = run(_resample, study, n, n_jobs)
-    rows = np.array([row for _, row in results if row is not None]).reshape(-1, 11)
+    done = [row for _, row in results if row is not None]
+    rows = np.reshape([row[0] for row in done], (-1, 11))
+    tallies = Tallies(
+        *sum((row[1] for row in done), np.zeros((2, 2, BINS))) / max(len(done), 1)
+    )
     refits = [refit for refit, _ in results]
-    return refits, Optimism(rows[:, :5], rows[:, 5:10], rows[:, 10])
+    return refits, Optimism(rows[:, :5], rows[:, 5:10], rows[:, 10], tallies)
 
 
-def _resample(study: Study, number: int) -> tuple[Refit | str, Floats | None]:
+def _resample(
+    study: Study, number: int
+) -> tuple[Refit | str, tuple[Floats, Floats] | None]:
     y, everyone = study.sample.y, study.patients.weights
     drawn, unseen = study.patients.draw(random := study.random(number))
     refit, link = study.refit(drawn, random)
@@ -65,4 +73,9 @@ def _resample(study: Study, number: int) -> tuple[Refit | str, Floats | None]:
         return refit, None
     rank = ranks(link)
     own, original = measure(link, y, drawn, rank), measure(link, y, everyone, rank)
-    return refit, np.concatenate([own, original, [auc(*tally(rank, y, unseen))]])
+    row = np.concatenate([own, original, [auc(*tally(rank, y, unseen))]])
+    places = bins(link)
+    return refit, (
+        row,
+        np.array([counted(places, y, w) for w in (everyone, drawn)], np.float32),
+    )

@@ -6,10 +6,13 @@ predictors gets an AUC of 0 and a negative slope. Both schemes here avoid it.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..matrices import Floats, Indices
+from .curves import BINS, bins, counted
+from .intervals import errors
 from .kernels import mean_errors, recalibrate
 from .ranking import concordance, ranks, tally
 from .refits import Refit, Study, run
@@ -29,29 +32,42 @@ class HeldOut:
     lift: Floats  # the link less the log odds of the rows that were fitted
 
 
+class Rounds(NamedTuple):
+    """What held-out patients show, with a row for each pass through all of them."""
+
+    measures: Floats
+    errors: Floats
+    tallies: Floats
+
+
+def is_scarce(study: Study) -> bool:
+    """Whether the rarer outcome has few patients for each candidate column."""
+    return study.patients.rarer < SCARCE * study.sample.X.shape[1]
+
+
 def folds_for(study: Study) -> int:
     """The number of folds, which is at most as many as can hold both outcomes."""
-    rarer = study.patients.rarer
-    scarce = rarer < SCARCE * study.sample.X.shape[1]
-    return min(FOLDS_WHEN_SCARCE if scarce else FOLDS, rarer)
+    return min(FOLDS_WHEN_SCARCE if is_scarce(study) else FOLDS, study.patients.rarer)
 
 
 def cross_validate(
     study: Study, n: int, n_jobs: int
-) -> tuple[list[Refit | str], Floats]:
+) -> tuple[list[Refit | str], Rounds]:
     """At least `n` refits in whole repeats, and the measures of each repeat."""
     repeats = run(_repeat, study, -(-n // folds_for(study)), n_jobs)
     refits = [refit for refits, _ in repeats for refit in refits]
-    return refits, np.array([measures for _, measures in repeats])
+    return refits, Rounds(
+        *map(np.concatenate, zip(*(r for _, r in repeats), strict=True))
+    )
 
 
-def leave_one_out(study: Study, n_jobs: int) -> tuple[list[Refit | str], Floats]:
+def leave_one_out(study: Study, n_jobs: int) -> tuple[list[Refit | str], Rounds]:
     """A refit without each unit, and one row of measures."""
     results = run(_without, study, len(study.patients), n_jobs)
     refits = [refit for refit, _ in results]
     parts = [part for _, part in results if part is not None]
     if not parts:
-        return refits, np.full((1, 5), np.nan)
+        return refits, _NOTHING
     held = _joined(parts)
     y = study.sample.y[held.rows]
     rank = ranks(held.lift)
@@ -60,10 +76,10 @@ def leave_one_out(study: Study, n_jobs: int) -> tuple[list[Refit | str], Floats]
     alike = ranks(study.link)[held.rows]
     right_alike, pairs_alike = _within(alike, rank, y, held.weights)
     right += pairs_alike / 2 - right_alike
-    return refits, _measures(right, pairs, held, y)[None]
+    return refits, _measures(right, pairs, held, y)
 
 
-def _repeat(study: Study, number: int) -> tuple[list[Refit | str], Floats]:
+def _repeat(study: Study, number: int) -> tuple[list[Refit | str], Rounds]:
     refits, parts, random = [], [], study.random(number)
     for held in study.patients.folds(folds_for(study), random):
         rows = np.flatnonzero(held)
@@ -73,7 +89,7 @@ def _repeat(study: Study, number: int) -> tuple[list[Refit | str], Floats]:
         refits.append(refit)
         parts += [] if part is None else [part]
     if not parts:
-        return refits, np.full(5, np.nan)
+        return refits, _NOTHING
     joined = _joined(parts)
     y = study.sample.y[joined.rows]
     # Only patients of one fold are compared: they were scored by the same model.
@@ -123,12 +139,18 @@ def _within(
     return concordance(*tally(nested, y, weights))[0] - between, pairs
 
 
-def _measures(right: float, pairs: float, held: HeldOut, y: Floats) -> Floats:
-    return np.array(
-        [
-            right / pairs if pairs else np.nan,
-            *mean_errors(held.link, y, held.weights),
-            recalibrate(held.lift, y, held.weights, True)[0],
-            recalibrate(held.link, y, held.weights, False)[0],
-        ]
-    )
+def _measures(right: float, pairs: float, held: HeldOut, y: Floats) -> Rounds:
+    measures = [
+        right / pairs if pairs else np.nan,
+        *mean_errors(held.link, y, held.weights),
+        recalibrate(held.lift, y, held.weights, True)[0],
+        recalibrate(held.link, y, held.weights, False)[0],
+    ]
+    tallies = counted(bins(held.link), y, held.weights)
+    error = errors(held.link, y, held.weights)
+    return Rounds(np.array([measures]), error[None], tallies[None])
+
+
+_NOTHING = Rounds(
+    np.full((1, 5), np.nan), np.full((1, 5), np.nan), np.zeros((1, 2, BINS))
+)

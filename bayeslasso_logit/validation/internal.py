@@ -12,9 +12,11 @@ from ..errors import BlogitError, check_choice, warn
 from ..estimators import Solution
 from ..matrices import Floats, Indices
 from .bootstrap import bootstrap
+from .curves import Tallies
 from .grouping import grouping
-from .held_out import cross_validate, folds_for, leave_one_out
-from .measures import AUC, LABELS, SLOPE, measure
+from .held_out import SCARCE, cross_validate, folds_for, is_scarce, leave_one_out
+from .intervals import errors, limits
+from .measures import AUC, BRIER, INTERCEPT, LABELS, LOG_LOSS, SLOPE, measure
 from .patients import patients_of
 from .ranking import ranks
 from .record import COLUMNS, METHODS, Validation
@@ -30,7 +32,7 @@ def validate(
     link: Floats,
     derivation: Derivation | None = None,
     *,
-    method: str = "bootstrap",
+    method: str | None = None,
     n: int = 200,
     seed: int = 0,
     groups: Any = None,
@@ -65,55 +67,78 @@ def validate(
             "The imputations that were given have seen every outcome, so the cells in "
             "which they differ were imputed afresh in each refit."
         )
-    if method == "loo":
-        tried, estimates = leave_one_out(study, n_jobs)
-        text = f"Performance was estimated by leaving out one {unit} at a time."
-    elif method == "cv":
-        tried, estimates = cross_validate(study, n, n_jobs)
-        text = f"Performance was estimated by {_folds(study, estimates)}."
-    else:
+    tallies: Tallies | None
+    resampled = method in (None, "bootstrap")
+    chosen = method or ("cv" if is_scarce(study) else "bootstrap")
+    if resampled:
         tried, optimism = bootstrap(study, n, n_jobs)
-        estimates = optimism.corrected(apparent)
+        refits = _succeeded(tried, "refits", notes)
+    if chosen == "bootstrap":
+        estimates, tallies = optimism.corrected(apparent), optimism.tallies
+        error = errors(link, sample.y, patients.weights)
         text = f"Performance was corrected for optimism with {n:,} bootstrap samples."
-    refits = _succeeded(tried, "refits", notes)
-    if method != "bootstrap":
-        notes.append(
-            "These refits share nearly all their patients, so they understate how much "
-            "the selection and the risks vary. The bootstrap measures that."
+        if doubt := optimism.doubt(apparent):
+            notes.append(
+                f"Cross-validation would be safer than this bootstrap: {doubt}."
+            )
+    else:
+        loo = chosen == "loo"
+        folds, rounds = (
+            leave_one_out(study, n_jobs) if loo else cross_validate(study, n, n_jobs)
         )
-    elif doubt := _empty(solution) or optimism.doubt(apparent):
-        method = "cv"
-        folds, estimates = cross_validate(study, n, n_jobs)
-        _succeeded(folds, "folds", notes)
-        text = (
-            f"Performance was estimated by {_folds(study, estimates)}. The optimism "
-            f"bootstrap was set aside because {doubt}. Selection frequencies and the "
-            f"stability of risks are from {n:,} bootstrap samples."
-        )
+        estimates, tallies = rounds.measures, Tallies(rounds.tallies.mean(axis=0))
+        error = np.ma.masked_invalid(rounds.errors).mean(axis=0).filled(np.nan)
+        how = f"leaving out one {unit} at a time" if loo else _folds(study, estimates)
+        text = f"Performance was estimated by {how}"
+        kept = _succeeded(folds, "folds" if resampled else "refits", notes)
+        if resampled:
+            text += (
+                f", as the rarer outcome had fewer than {SCARCE} {unit}s for each "
+                "candidate parameter. The stability of the selection and of the risks "
+                f"was assessed in {n:,} bootstrap samples"
+            )
+        else:
+            tried, refits = folds, kept
+            notes.append(
+                "These refits share nearly all their patients, so they understate how "
+                "much the selection and the risks vary. The bootstrap measures that."
+            )
+        text += "."
     corrected = _average(estimates, apparent, constant=not rank.any(), notes=notes)
-    table = np.column_stack([apparent, apparent - corrected, corrected])
+    if not rank.any() and solution.settings.intercept:
+        # Refits that select noise say nothing of a model that estimates one number.
+        cost = np.array([2 * apparent[BRIER], 1]) / patients.weights.sum()
+        corrected[[BRIER, LOG_LOSS]], corrected[INTERCEPT] = (
+            apparent[[BRIER, LOG_LOSS]] + cost,
+            0,
+        )
+        error, tallies = errors(link, sample.y, patients.weights), None
+    error[AUC] *= rank.any()
+    ends = limits(study, corrected, error, sample.X.shape[1])
+    table = np.column_stack([apparent, apparent - corrected, corrected, ends])
     return Validation(
         table=pd.DataFrame(table, list(LABELS), COLUMNS),
         selection=selection(training.design, refits),
         instability=float(np.mean([refit.moved for refit in refits])),
-        method=method,
+        method=chosen,
         n=len(tried),
         n_failed=len(tried) - len(refits),
         n_empty=sum(refit.empty for refit in refits),
         seed=int(seed),
         description=f"{text} {_repeated(study, groups)}",
         notes=tuple(notes),
+        tallies=tallies,
         ensemble=Ensemble(training, solution.coef, link, refits)
         if derivation is None or derivation.same_design
         else None,
     )
 
 
-def _check(method: str, n: Any, seed: Any, n_jobs: Any) -> None:
+def _check(method: str | None, n: Any, seed: Any, n_jobs: Any) -> None:
     def whole(value: Any) -> bool:
         return isinstance(value, Integral) and not isinstance(value, bool)
 
-    check_choice("method", method, METHODS)
+    check_choice("method", "cv" if method is None else method, METHODS)
     if not (whole(n) and 1 <= n <= MOST_REFITS):
         raise BlogitError(
             f"n={n!r} is not a number of refits. Give a whole number from 1 to "
@@ -140,12 +165,6 @@ def _codes(training: Training, groups: Any) -> Indices | None:
             "row its group, or drop those rows before fitting."
         )
     return codes
-
-
-def _empty(solution: Solution) -> str | None:
-    if solution.n_nonzero or not solution.penalised.any():
-        return None
-    return "no predictor was selected, and repeated rows make noise look like signal"
 
 
 def _succeeded(tried: list[Refit | str], noun: str, notes: list[str]) -> list[Refit]:
@@ -206,11 +225,12 @@ def _repeated(study: Study, groups: Any) -> str:
     steps = {
         "the imputation": study.imputations,
         "the standardising": selects and settings.standardize,
-        "the choice of λ": selects and settings.lam is None,
+        "the choice of the penalty": selects and settings.lam is None,
         "the selection": selects,
+        "the estimation": True,
     } | ({study.derivation.steps: True} if study.derivation else {})
-    done = ", ".join(step for step, taken in steps.items() if taken)
-    text = f"Each refit repeated {done}{' and ' if done else ''}the estimation."
+    *first, last = [step for step, taken in steps.items() if taken]
+    text = f"Each refit repeated {', '.join(first)}{' and ' * bool(first)}{last}."
     if study.imputations:
         text += (
             f" It made {study.imputations} imputations from its own patients, and "
@@ -219,4 +239,4 @@ def _repeated(study: Study, groups: Any) -> str:
     if groups is None:
         return text
     name = f"value of {groups}" if isinstance(groups, str) else "group"
-    return f"{text} The rows of each {name} were kept together."
+    return f"{text} The records of each {name} were kept together."

@@ -1,6 +1,7 @@
 """The five measures of a set of predictions, and their confidence intervals."""
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,15 @@ def auc_interval(events: Floats, others: Floats) -> tuple[float, float, float, f
     half = Z * error / (area * (1 - area))
     low, high = risk_of(np.log(area / (1 - area)) + np.array([-half, half]))
     return area, error, low, high
+
+
+def wilson(share: Any, size: Any) -> tuple[Any, Any]:
+    """Wilson's 95% limits of a proportion."""
+    middle = share + Z**2 / (2 * size)
+    half = Z * np.sqrt(
+        np.maximum(share * (1 - share), 0) / size + (Z / (2 * size)) ** 2
+    )
+    return (middle - half) / (1 + Z**2 / size), (middle + half) / (1 + Z**2 / size)
 
 
 def _mean_interval(

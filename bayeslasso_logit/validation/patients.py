@@ -7,13 +7,15 @@ import numpy as np
 
 from ..errors import BlogitError
 from ..matrices import Floats, Indices, Sample
+from ..weighted_stats import patients_in
 
 MOST_PATIENTS = 10**9  # NumPy's limit for drawing without replacement
+MOST_LISTED = 20  # patients a row, on average, that a bootstrap draws one by one
 
 
 @dataclass(frozen=True, slots=True)
 class Clusters:
-    """Units of whole rows: one row each, or the rows of one group."""
+    """Units that are the rows of one group."""
 
     weights: Floats
     unit: Indices  # of each row
@@ -36,11 +38,7 @@ class Clusters:
 
     def folds(self, count: int, random: np.random.Generator) -> Iterator[Floats]:
         """The held-out part of each fold, with every kind of unit dealt evenly."""
-        shuffled = random.permutation(len(self.kind))
-        fold = np.empty_like(shuffled)
-        dealt = shuffled[self.kind[shuffled].argsort(kind="stable")]
-        fold[dealt] = np.arange(len(fold)) % count
-        fold = fold[self.unit]
+        fold = _dealt(self.kind, count, random)[self.unit]
         return (self.weights * (fold == k) for k in range(count))
 
     def leave_out(self, number: int) -> tuple[Floats, Indices]:
@@ -49,17 +47,29 @@ class Clusters:
         return self.weights * ~held, np.flatnonzero(held)
 
 
+def _dealt(kind: Indices, count: int, random: np.random.Generator) -> Indices:
+    shuffled = random.permutation(len(kind))
+    fold = np.empty_like(shuffled)
+    fold[shuffled[kind[shuffled].argsort(kind="stable")]] = np.arange(len(fold)) % count
+    return fold
+
+
 @dataclass(frozen=True, slots=True)
 class Counts:
-    """Rows that each stand for a whole number of separate patients."""
+    """Rows that each stand for `copies` separate patients, who share the row's weight.
+
+    That is the weight rounded, and at least 1, so a weight of 3.003 acts as one of 3.
+    """
 
     weights: Floats
+    copies: Floats
     y: Floats
+    plain: bool  # every weight is 1
 
     @property
     def rarer(self) -> int:
         """The number of patients with the rarer outcome."""
-        return int(min(self.weights @ self.y, self.weights @ (1 - self.y)))
+        return int(min(self.copies @ self.y, self.copies @ (1 - self.y)))
 
     def __len__(self) -> int:
         """The number of different fits that leave one out."""
@@ -67,40 +77,51 @@ class Counts:
 
     def draw(self, random: np.random.Generator) -> tuple[Floats, Floats]:
         """A bootstrap sample, and the expected number that it missed in each row."""
-        n = self.weights.sum()
-        times = random.multinomial(int(n), self.weights / n).astype(float)
-        return times, self.weights * (1 - 1 / self.weights) ** times
+        weights, total = self.weights, self.weights.sum()
+        size = round(total)
+        if size > MOST_LISTED * weights.size:
+            times = random.multinomial(size, weights / total)
+        else:  # a point on a line of the weights, which a small change hardly moves
+            points = total * random.random(size)
+            rows = points if self.plain else weights.cumsum().searchsorted(points)
+            times = np.bincount(rows.astype(np.intp), minlength=weights.size + 1)[:-1]
+        missed = times == 0 if self.plain else (1 - 1 / self.copies) ** times
+        return times * (total / size), weights * missed
 
     def folds(self, count: int, random: np.random.Generator) -> Iterator[Floats]:
         """The held-out part of each fold, with each outcome dealt evenly."""
-        if self.weights.sum() >= MOST_PATIENTS:
+        if self.copies.max() == 1:
+            fold = _dealt(self.y.astype(np.intp), count, random)
+            yield from (self.weights * (fold == k) for k in range(count))
+            return
+        if self.copies.sum() >= MOST_PATIENTS:
             raise BlogitError(
                 f"The weights add up to {self.weights.sum():,.0f} patients, and "
                 f"cross-validation takes under {MOST_PATIENTS:,}. Use the bootstrap."
             )
-        left = self.weights.astype(np.int64)
+        left = self.copies.astype(np.int64)
         for folds_left in range(count, 0, -1):
             held = np.zeros_like(left)
             for rows in (self.y == 0, self.y == 1):
                 size = left[rows].sum() // folds_left
                 held[rows] = random.multivariate_hypergeometric(left[rows], size)
             left -= held
-            yield held.astype(float)
+            yield self.weights * (held / self.copies)
 
     def leave_out(self, number: int) -> tuple[Floats, Indices]:
         """The weights without one patient of a row, and that row."""
         kept = self.weights.copy()
-        kept[number] -= 1
+        kept[number] *= 1 - 1 / self.copies[number]
         return kept, np.array([number])
 
 
 def patients_of(sample: Sample, groups: Indices | None) -> Clusters | Counts:
-    """The units to resample. A row with a fractional weight cannot be split."""
-    n = len(sample.y)
-    weights = np.ones(n) if sample.weights is None else np.array(sample.weights)
-    if groups is None and weights.max() > 1 and not (weights % 1).any():
-        return Counts(weights, sample.y)
-    unit = np.arange(n) if groups is None else groups
-    has_event = np.bincount(unit, sample.y) > 0
-    has_other = np.bincount(unit, 1 - sample.y) > 0
-    return Clusters(weights, unit, has_event.astype(np.intp) + ~has_other)
+    """The units to resample."""
+    weights = sample.frequencies
+    if groups is None:
+        return Counts(
+            weights, patients_in(weights), sample.y, bool((weights == 1).all())
+        )
+    has_event = np.bincount(groups, sample.y) > 0
+    has_other = np.bincount(groups, 1 - sample.y) > 0
+    return Clusters(weights, groups, has_event.astype(np.intp) + ~has_other)

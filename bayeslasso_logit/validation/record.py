@@ -11,11 +11,12 @@ import pandas as pd
 
 from ..console import for_stdout
 from ..errors import BlogitError, check_choice
+from .curves import Tallies
 from .measures import LABELS
 from .stability import Ensemble
 
 METHODS = ("bootstrap", "cv", "loo")
-COLUMNS = ["apparent", "optimism", "corrected"]
+COLUMNS = ["apparent", "optimism", "corrected", "conf_low", "conf_high"]
 TERMS_SHOWN = 15
 
 
@@ -27,14 +28,15 @@ class Validation:
     ----------
     table : DataFrame
         The rows ``auc``, ``brier``, ``log_loss``, ``calibration_slope`` and
-        ``calibration_intercept``; the columns ``apparent``, ``optimism`` and
-        ``corrected``. NaN marks a measure that does not exist, and `notes` says why.
+        ``calibration_intercept``; the columns ``apparent``, ``optimism``,
+        ``corrected``, and the last one's 95% limits ``conf_low`` and ``conf_high``. NaN
+        marks a measure that does not exist, and `notes` says why.
     selection : Series
         The share of the refits that kept each term, highest first.
     instability : float
         The mean absolute difference between a patient's fitted and refitted risk.
     method : str
-        What corrected the measures. It is "cv" where the bootstrap would flatter.
+        What corrected the measures.
     n, n_failed, n_empty : int
         The refits asked for, those that failed, and those that selected nothing.
     description : str
@@ -59,6 +61,7 @@ class Validation:
     description: str
     notes: tuple[str, ...]
     ensemble: Ensemble | None = field(default=None)
+    tallies: Tallies | None = None
 
     @cached_property
     def stability(self) -> pd.DataFrame:
@@ -121,6 +124,8 @@ class Validation:
 
     def _printed(self) -> pd.DataFrame:
         cells = self.table.map(lambda x: "–" if math.isnan(x) else f"{x:z.3f}")
+        ends = cells.pop("conf_low") + " to " + cells.pop("conf_high")
+        cells["95% interval"] = ends.replace("– to –", "–")
         return cells.rename(index=LABELS, columns=str.capitalize)
 
     def _facts(self) -> list[str]:

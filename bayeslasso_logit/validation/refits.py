@@ -123,9 +123,13 @@ def _results(
             return
         batches = np.array_split(range(count), min(count, BATCHES_PER_WORKER * workers))
         # Copy-on-write maps: read-only arrays would compile every kernel again.
-        parallel = Parallel(n_jobs, return_as="generator", mmap_mode="c")
-        for batch in parallel(delayed(_batch)(task, study, b) for b in batches):
-            yield from batch
+        with Parallel(n_jobs, mmap_mode="c") as parallel:
+            for start in range(
+                0, len(batches), workers
+            ):  # not every backend can stream
+                some = batches[start : start + workers]
+                for batch in parallel(delayed(_batch)(task, study, b) for b in some):
+                    yield from batch
 
 
 def _batch(

@@ -105,7 +105,7 @@ def test_an_odds_ratio_is_a_difference_of_predictions(age, join, factor, interce
     ).all()
 
 
-def test_limits_are_those_of_draws_in_which_every_part_is_in():
+def test_limits_hold_those_of_draws_in_which_every_part_is_in():
     _, frame = study(1500, 0, link=lambda d: 0.5 * d.x + 0.25 * d.x * (d.z > 0))
     frame = frame.assign(z=np.where(frame.z > 0, "b", "a"))
     res = blogit("y ~ x * z + w", frame)
@@ -115,7 +115,8 @@ def test_limits_are_those_of_draws_in_which_every_part_is_in():
     slopes = np.array([draws.x, draws.x + draws["x:z[T.b]"]])
     given = np.quantile(slopes, [0.025, 0.975], axis=1).T
     found = np.log(res.effects({"x": (0, 1)}, by="z")[NUMBERS[1:]]).to_numpy()
-    assert_allclose(found[[0, 1], [0, 1]], given[[0, 1], [0, 1]], atol=0.025)
+    beyond = (found - given)[[0, 1], [0, 1]] * [-1, 1]  # of the two outer limits
+    assert (beyond > -0.01).all() and (beyond < 0.05).all()
 
 
 def test_a_variable_of_doubtful_effect_reaches_no_effect():

@@ -141,8 +141,8 @@ def test_an_empty_cell_of_an_interaction_is_named(cell, stage):
 def test_only_what_classifies_every_row_is_said_to():
     frame = pd.DataFrame({"x": X, "flag": X > 6, "y": X > 4})
     text = said(blogit("y ~ x + flag", frame))
-    assert "every row follows without error from x." in text
-    assert "some rows follows without error from flag." in text
+    assert "every patient follows without error from x." in text
+    assert "some patients follows without error from flag." in text
 
 
 @pytest.mark.parametrize("y", [X > 4, (X > 6) | (X == 2)])

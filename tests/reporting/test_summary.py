@@ -165,7 +165,7 @@ def test_forced_terms_that_determine_each_other_get_no_odds_ratio():
 def test_an_empty_model_says_why():
     frame = pd.DataFrame({"y": [0, 0, 0, 1, 0, 0, 0, 0], "x": range(8)})
     assert "The data support no" in flat(blogit("y ~ x", frame).summary())
-    assert "lam= fixed" in flat(blogit("y ~ crp", clinic(), lam=1e4).summary())
+    assert "fixed penalty" in flat(blogit("y ~ crp", clinic(), lam=1e4).summary())
     assert "Empty" not in flat(blogit("y ~ 1", frame).summary())
 
 

@@ -47,7 +47,11 @@ def test_bands_keep_their_order(result):
 
 def test_a_subgroup_with_one_outcome_has_no_auc(result):
     estimates = result.evaluate(NEW, by="disease")["estimate"].loc[1]
-    assert estimates.dropna().index.tolist() == ["brier", "log_loss"]
+    assert estimates.dropna().index.tolist() == [
+        "brier",
+        "log_loss",
+        "observed_expected",
+    ]
 
 
 def test_counts_are_patients():

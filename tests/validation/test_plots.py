@@ -36,7 +36,9 @@ def texts(page):
 def result():
     formula = "disease ~ ns(age, 3) + sex * thalach + cp + ca + offset(oldpeak / 2)"
     forced = ["ns(age, 3)", "sex:thalach"]
-    result = blogit(formula, dataset("heart"), force=forced, missing="impute")
+    frame = dataset("heart")
+    frame.loc[:5, "ca"] = np.nan
+    result = blogit(formula, frame, force=forced, missing="impute")
     result.validate(n=10)
     return result
 

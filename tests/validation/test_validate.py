@@ -99,7 +99,7 @@ def test_an_empty_model_has_the_auc_of_chance_and_no_slope(method):
     result = fit_matrix(*study(40, 2, effect=0, seed=3))
     assert not len(result.selected)
     checked = result.validate(method, n=20)
-    assert checked.table.loc["auc"].tolist() == [0.5, 0, 0.5]
+    assert checked.table.loc["auc"].tolist() == [0.5, 0, 0.5, 0.5, 0.5]
     assert checked.table.loc["calibration_slope"].isna().all()
     assert checked.n_empty > checked.n / 2
     assert "no calibration slope" in " ".join(checked.notes)
@@ -112,18 +112,23 @@ def test_leave_one_out_keeps_identical_patients_tied():
     assert table.loc["auc", "corrected"] == pytest.approx(0.6)
 
 
-def test_separation_has_no_slope_and_is_cross_validated():
+def test_separation_has_no_slope_and_an_auc_with_a_lower_limit():
     x = np.arange(40.0)
     checked = fit_matrix(x[:, None], x > 19).validate(n=20)
-    assert checked.method == "cv" and "separate" in checked.description
+    assert "separate" in " ".join(checked.notes)
     assert np.isnan(checked.table.loc["calibration_slope", "apparent"])
     assert checked.table.loc["auc", "corrected"] == 1
+    assert 0.6 < checked.table.loc["auc", "conf_low"] < 0.95
 
 
 def test_the_corrected_auc_is_near_the_truth():
     found = simulate(Scenario(150, 10, 4, 0.7), 50, 10)
     assert (found["apparent"] - found["true"]).mean() > 0.03
     assert abs((found["corrected"] - found["true"]).mean()) < 0.02
+    assert (
+        found[["auc", "brier", "calibration_slope"]].mean().min() > 0.85
+        and found["width"].median() < 0.2
+    )
 
 
 def test_the_default_does_not_flatter_wide_noise():
@@ -139,7 +144,7 @@ def test_groups_stop_repeated_measurements_from_leaking():
     patient = np.arange(50).repeat(4)
     X = random.normal(size=(50, 30))[patient] + random.normal(0, 0.05, (200, 30))
     result = fit_matrix(X, (np.arange(50) % 2)[patient])
-    for method in ("bootstrap", "cv"):
+    for method in (None, "cv"):
         leaky, grouped = (
             result.validate(method, n=10, groups=groups).table.loc["auc", "corrected"]
             for groups in (None, patient)
@@ -187,12 +192,39 @@ def test_folds_deal_every_counted_patient_once():
     assert (folds @ y).tolist() == [2] * 10
 
 
-def test_a_fractional_weight_stays_with_its_row(fitted_samples):
-    X, y = study(60)
-    weights = np.linspace(0.5, 4, 60)
-    fit_matrix(X, y, weights=weights).validate("cv", n=10)
-    shares = {share for sample in fitted_samples for share in sample.weights / weights}
-    assert shares == {0, 1}
+@pytest.mark.parametrize("method", ["bootstrap", "cv", "loo"])
+@pytest.mark.parametrize("factor", [1.001, 1 + 1e-15, 1 - 1e-15])
+def test_results_are_continuous_in_the_weights(method, factor):
+    rows = pd.DataFrame({"dose": [*range(4)] * 2, "y": [1] * 4 + [0] * 4})
+    X, y = study(80)
+    for fit, weights in (
+        (lambda w: blogit("y ~ dose", rows, weights=w), [3, 6, 9, 14, 17, 14, 11, 6]),
+        (lambda w: fit_matrix(X, y, weights=w), [1] * 80),
+    ):
+        tables = [
+            fit(np.multiply(weights, f)).validate(method, n=10).table
+            for f in (1, factor)
+        ]
+        pd.testing.assert_frame_equal(*tables, atol=0.005)
+
+
+@pytest.mark.parametrize(("columns", "method"), [(4, "bootstrap"), (30, "cv")])
+def test_the_default_follows_the_shape_and_a_named_method_is_obeyed(columns, method):
+    result = fit_matrix(*study(120, columns, effect=2))
+    assert {result.validate(n=3, seed=seed).method for seed in range(4)} == {method}
+    assert result.validate("bootstrap", n=3).method == "bootstrap"
+
+
+def test_intervals_allow_for_groups():
+    X, y = study(80, 2, effect=2)
+    patient = np.arange(80).repeat(5)
+    result = fit_matrix(X[patient], y[patient])
+    tables = (
+        fit_matrix(X, y).validate(n=20).table,
+        result.validate(n=20, groups=patient).table,
+    )
+    widths = [table.conf_high - table.conf_low for table in tables]
+    assert (widths[1] / widths[0]).between(0.7, 1.5).all()
 
 
 def test_failed_refits_are_counted_and_explained():
@@ -236,6 +268,8 @@ def test_a_seed_gives_one_result_on_any_workers():
     alone = result.validate(n=8, seed=4).to_dict()
     assert result.validate(n=8, seed=5).to_dict()["table"] != alone["table"]
     assert result.validate(n=8, seed=4, n_jobs=2).to_dict() == alone
+    with joblib.parallel_config("multiprocessing"):
+        assert result.validate(n=8, seed=4, n_jobs=2).to_dict() == alone
     cluster = distributed.LocalCluster(
         host="127.0.0.1",
         protocol="tcp://",

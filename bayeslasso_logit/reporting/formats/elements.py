@@ -19,6 +19,7 @@ def printable(text: str) -> str:
 @dataclass(frozen=True, slots=True)
 class Heading:
     text: str
+    minor: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Table:
     rows: Sequence[Row]
     footnotes: Sequence[str] = ()
     caption: str = ""
+    prose: bool = False  # its cells are words, which wrap
 
 
 @dataclass(frozen=True, slots=True)

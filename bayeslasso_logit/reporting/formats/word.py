@@ -52,6 +52,7 @@ def _set_up(file: Any, title: str) -> None:
         ("Normal", 11, 0, 8),
         ("Title", 18, 0, 12),
         ("Heading 1", 13, 16, 6),
+        ("Heading 2", 11, 10, 4),
         ("Caption", 10, 10, 6),
         ("Table Text", 9.5, 1, 1),
         ("Table Level", 9.5, 1, 1),
@@ -83,8 +84,8 @@ def _add(file: Any, block: Block) -> None:
         return file.add_paragraph(printable(text), style)
 
     match block:
-        case Heading(text):
-            add(text, "Heading 1")
+        case Heading(text, minor):
+            add(text, f"Heading {1 + minor}")
         case Paragraph(text):
             add(text)
         case Bullets(items):
@@ -120,7 +121,10 @@ def _numbers(file: Any, block: Table) -> None:
     """A table with three rules, as journals set them, whose header repeats."""
     rows = [Row(block.header[0], block.header[1:]), *block.rows]
     widths = [
-        0.18 + max(_BOLD * max(map(len, title.split())), _DIGIT * max(map(len, cells)))
+        0.18
+        + max(
+            _BOLD * max(map(len, title.split() or [""])), _DIGIT * max(map(len, cells))
+        )
         for title, *cells in zip(*(row.cells for row in rows), strict=True)
     ]
     # The names take the room that they need, and the numbers share the rest.
@@ -128,7 +132,13 @@ def _numbers(file: Any, block: Table) -> None:
     names = max(min(0.4 + _BOLD * max(len(row.name) for row in rows), room), 1.4)
     stretch = (_TEXT_WIDTH - names) / sum(widths)
     widths = [names, *(stretch * width for width in widths)]
-    table = _grid(file, rows, widths, "Table Number")
+    if block.prose:
+        sizes = [
+            max(map(len, cells)) ** 0.7
+            for cells in zip(*((r.name, *r.cells) for r in rows), strict=True)
+        ]
+        widths = [_TEXT_WIDTH * size / sum(sizes) for size in sizes]
+    table = _grid(file, rows, widths, "Table Text" if block.prose else "Table Number")
     top, bottom = table.rows[0], table.rows[-1]
     top._tr.get_or_add_trPr().append(_element("tblHeader"))
     _embolden(top.cells)
@@ -166,7 +176,9 @@ def _grid(file: Any, rows: list[Row], widths: list[float], cell_style: str) -> A
     )
     for name, cells, indented in rows:
         styles = [level if indented else plain, *[other] * len(cells)]
-        places = table.add_row().cells
+        row = table.add_row()
+        row._tr.get_or_add_trPr().append(_element("cantSplit"))
+        places = row.cells
         for place, text, style in zip(places, (name, *cells), styles, strict=True):
             paragraph = place.paragraphs[0]
             paragraph.add_run(printable(text))

@@ -1,12 +1,13 @@
 """The figures. Each kind draws on an Axes and returns the size that suits it."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from ...errors import BlogitError, check_choice, listing
 from ...model import Model
 from ...runtime import require
+from ..labels import checked
 from .canvas import Axes, Size
 from .effect import effect
 from .forest import forest
@@ -71,11 +72,6 @@ def _paint(ax: Axes, kind: str, model: Model, options: dict[str, Any]) -> Size:
     if unknown := sorted(options.keys() - {*known, "labels"}):
         remedy = f"It takes {listing(known)}." if known else "It takes none."
         raise BlogitError(f'plot("{kind}") has no option {listing(unknown)}. {remedy}')
-    labels = options.get("labels")
-    if labels is not None:
-        if not isinstance(labels, Mapping):
-            raise BlogitError(
-                'labels= must be a mapping, such as {"age": "Age, years"}.'
-            )
-        options = options | {"labels": {k: str(v) for k, v in labels.items()}}
+    if options.get("labels") is not None:
+        options = options | {"labels": checked(options["labels"])}
     return KINDS[kind](model, ax, **{k: options[k] for k in known if k in options})

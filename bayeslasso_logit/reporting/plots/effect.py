@@ -10,6 +10,7 @@ from ...errors import BlogitError, check_share
 from ...matrices import Floats, risk_of
 from ...model import Model
 from ...posterior import Unavailable
+from ..labels import event_words
 from ..numbers import level_name
 from . import canvas
 from .canvas import BAND, DASHES, INK, MARKERS, Axes, Labels, Size
@@ -60,7 +61,6 @@ def effect(
     )
     names = ["Risk" if by is None else canvas.wrapped(shown(v), 24) for v in lines]
     name = canvas.wrapped(labels.get(variable, variable), 60)
-    outcome = canvas.wrapped(labels.get(model.design.outcome, model.design.outcome), 30)
     interval = f", with {level_name(level)} CrI" * (len(risks) > 1)
     risk = f"Predicted risk{interval}"
     if levels is None:
@@ -70,9 +70,7 @@ def effect(
     else:
         canvas.frame(ax, risk)
         size = _dots(ax, values, risks, names)
-    title = f"{outcome} = {canvas.wrapped(model.design.event, 30, 1)}".replace(
-        "\n", " "
-    )
+    title = canvas.wrapped(event_words(model.design, labels), 60, 1)
     title += "" if levels is None else f", by {name}"
     canvas.heading(ax, "\n".join([f"Risk of {title}", *notes]))
     if by is None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...disclosure import too_few
 from ...matrices import Floats
 from ...model import Model
 from ...weighted_stats import quantile
@@ -21,6 +22,11 @@ def imputation(model: Model, ax: Axes, *, labels: Labels = None, top: int = 9) -
     stack, imputed = model.stack, model.attrition.imputed
     if stack is None or not imputed:
         return canvas.message(ax, "No value was imputed.")
+    imputed = {
+        v: n for v, n in imputed.items() if not too_few(stack.imputed(v)[1].sum())
+    }
+    if not imputed:
+        return canvas.message(ax, "No variable was imputed for five patients or more.")
     names = sorted(imputed, key=lambda name: -imputed[name])[:top]
     columns = min(len(names), COLUMNS)
     rows = -(-len(names) // columns)

@@ -37,7 +37,7 @@ def _selection(
         return canvas.message(ax, "The model has no term to select.")
     by_name = {term.name: term for term in model.design.terms}
     terms = [by_name[name] for name in shares.index]
-    names = [canvas.wrapped(label(term, labels or {})) for term in terms]
+    names = [canvas.wrapped(label(term, labels)) for term in terms]
     canvas.frame(ax, "Refits that kept the term (%)")
     places = canvas.name_rows(ax, names)
     solution = model.solution
@@ -74,7 +74,7 @@ def _risks(validation: Validation, ensemble: Ensemble, ax: Axes) -> None:
     canvas.frame(ax, "Fitted risk", "Refitted risk")
     title = f"Mean absolute difference {validation.instability:.2g}"
     if len(order) > MOST_PATIENTS:
-        title += f"; {MOST_PATIENTS} of {len(order):,} rows"
+        title += f"; {MOST_PATIENTS} of {len(order):,} patients"
     above = {"bbox_to_anchor": (0, 1), "borderaxespad": 0, "ncols": 2}
     compact = {"handlelength": 1.5, "columnspacing": 1, "handletextpad": 0.4}
     canvas.legend(ax, "lower left", title=title, alignment="left", **above, **compact)
