@@ -1,5 +1,6 @@
 """The ways in: a formula and a data frame, a matrix, or a saved model."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -88,7 +89,7 @@ def blogit(
     asked.check()
     completed = design.is_completed(data)
     check_imputations(imputations, seed, missing == "impute" and not completed)
-    options = {"weights": weights, "event": event, "missing": missing}
+    options = {"weights": copy.copy(weights), "event": event, "missing": missing}
     call = _Call(data, asked, options, design.as_list(force), imputations, seed)
     return BlogitResults(call.fit(formula, names_of_caller()))
 
@@ -117,7 +118,8 @@ class _Call:
             )
             model = _fit(training, asked)
         elif design.is_completed(data):
-            training, cells = design.build_completed(formula, data, **options)
+            call = replace(self, data=design.snapshots(data))
+            training, cells = design.build_completed(formula, call.data, **options)
             model = _fit(training, asked, stack_of(training, cells))
         else:
             training = built = design.build(formula, data, **options)

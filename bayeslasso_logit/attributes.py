@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
 import pandas as pd
 
 from .analysis import coefficients
@@ -52,7 +53,9 @@ class Attributes:
     @property
     def params_std(self) -> pd.Series:
         """The coefficients per unit of each standardised column: its SD, as a rule."""
-        coef = self._model.solution.coef_std
+        coef, hidden = self._model.solution.coef_std.copy(), self._model.withheld.scales
+        if coef[list(hidden)].any():  # the intercept is at the means
+            coef[[0, *(j for j in hidden if coef[j])]] = np.nan
         return coefficients.by_column(self._model, coef, "params_std")
 
     @property

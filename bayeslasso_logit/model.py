@@ -8,19 +8,22 @@ from functools import cached_property
 from .derivation import Recalibration, Reduction
 from .design import Attrition, Axis, Design, Training
 from .diagnostics import Collinearity, Separation, collinearity, separation
+from .disclosure import Exposure, Withheld, decoupled, exposure, masked
 from .errors import BlogitError
 from .estimators import Solution
 from .imputation import Imputer, RiskModel, Stack, learn, stack_of
 from .landmarks import Landmark, landmarks, steps
 from .matrices import Data, Floats, Sample, likelihood_of
+from .matrices.scaling import unchanged
 from .posterior import Posterior, posterior_or_reason
 from .validation import Validation, apparent, apparent_of
 from .version import __version__
 
 KEPT = (
     *("posterior", "separation", "collinearity", "apparent", "imputer", "steps"),
-    *("landmarks", "reduction", "recalibration", "version"),
+    *("landmarks", "reduction", "recalibration", "version", "withheld"),
 )
+NOTHING = Withheld()
 
 
 @dataclass(eq=False, repr=False)
@@ -44,14 +47,22 @@ class Model:
     parent: "Model | None" = None
     recalibration: Recalibration | None = None
     version: str = __version__  # that made the fit
+    withheld: Withheld = NOTHING  # from a model without rows
 
     @cached_property
     def imputer(self) -> Imputer | None:
         """What fills a new patient's gaps, if the fit was asked to impute."""
         if self.stack is None:
             return None
-        self._data()
-        return learn(self.stack, self.solution)
+        apart = self.exposure.rows(self.require_rows("This").sample)
+        return learn(self.stack, self.solution, apart=apart)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        """The patients whom the columns set apart."""
+        assert self.training is not None
+        self.check_unchanged()
+        return exposure(self.training.data, self.solution)
 
     @property
     def risk_model(self) -> RiskModel:
@@ -72,7 +83,8 @@ class Model:
     @cached_property
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
-        return posterior_or_reason(self._data(), self.solution, self.stack)
+        found = posterior_or_reason(self._data(), self.solution, self.stack)
+        return found if isinstance(found, str) else decoupled(found, self.exposure)
 
     @cached_property
     def separation(self) -> Separation:
@@ -125,6 +137,8 @@ class Model:
 
     def _landmarks(self, axes: list[Axis]) -> dict[str, Landmark]:
         assert self.training is not None
+        if axes:
+            self.check_unchanged()
         return landmarks(self.training, axes, self.solution.scaling.nobs)
 
     def completed(self, call: str) -> Stack:
@@ -133,13 +147,21 @@ class Model:
         return self.stack or stack_of(training, {})
 
     def without_rows(self) -> "Model":
-        """What saving and loading would give, without the file."""
-        solution = replace(self.solution, weights=None, recoding=None, columns=None)
-        bare = Model(self.design, solution, self.attrition)
-        for name in KEPT:
-            setattr(bare, name, getattr(self, name))
+        """What may be shared: no row, and nothing that rests on a few patients."""
+        parts = {name: getattr(self, name) for name in KEPT}
+        parts["solution"] = replace(
+            self.solution,
+            scaling=replace(self.solution.scaling, witness=()),
+            weights=None,
+            recoding=None,
+            columns=None,
+        )
+        if self.training is not None:
+            parts |= masked(parts, self.exposure, self.design)
+        bare = Model(self.design, parts["solution"], self.attrition)
+        vars(bare).update(parts)
         if self.validation is not None:
-            bare.validation = Validation.from_dict(self.validation.to_dict())
+            bare.validation = Validation.of(self.validation.findings())
         return bare
 
     def require_posterior(self) -> Posterior:
@@ -166,24 +188,30 @@ class Model:
                 f"{call} needs the training rows in memory, and these are partitioned. "
                 "Fit the model on a pandas frame, such as a random sample of the rows."
             )
-        self._data()
+        self.check_unchanged()
         return self.training
 
     def _data(self) -> Data:
         assert self.training is not None, (
             "a saved model comes with these parts computed"
         )
-        data = self.training.data if self.stack is None else self.stack.sample
-        self._check_unchanged(data)
-        return data
+        self.check_unchanged()
+        return self.training.data if self.stack is None else self.stack.sample
 
-    def _check_unchanged(self, data: Data) -> None:
-        """`fit_matrix` does not copy X, which its caller may since have written to."""
-        if self.design.formula is None:
-            solution = self.solution
-            loss, _ = likelihood_of(data, solution.scaling).evaluate(solution.coef_std)
-            if not math.isclose(loss, solution.loss, rel_tol=1e-7, abs_tol=1e-7):
-                raise BlogitError(
-                    "X or the offset has been changed in place since the fit, and "
-                    "this call needs the rows as they were. Fit again on X.copy()."
-                )
+    def check_unchanged(self) -> None:
+        """A matrix and a Dask frame are not copied, so may have been written to."""
+        assert self.training is not None
+        data, solution = self.training.data, self.solution
+        scaling, remote = solution.scaling, not isinstance(data, Sample)
+        if self.attrition.imputed or not (remote or self.design.formula is None):
+            return
+        same = unchanged(data, scaling, solution.settings.intercept)
+        if same and remote:  # the outcome and the offset too
+            loss, _ = likelihood_of(data, scaling).evaluate(solution.coef_std)
+            same = math.isclose(loss, solution.loss, rel_tol=1e-7, abs_tol=1e-7)
+        if not same:
+            what = "The Dask frame's source" if remote else "X"
+            raise BlogitError(
+                f"{what} has been changed in place since the fit, and this call needs "
+                "the rows as they were. Fit again, on a copy that you leave alone."
+            )

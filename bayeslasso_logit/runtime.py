@@ -6,15 +6,32 @@ import sys
 import time
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from contextlib import suppress
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 from .errors import BlogitError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Cache(FunctionCache):
+    """numba's cache, in which a damaged or unwritable file costs only a compilation."""
+
+    def load_overload(self, *signature: Any) -> Any:
+        try:
+            return super().load_overload(*signature)
+        except Exception:  # unpickling and LLVM raise all kinds
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*compiled)
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -23,18 +40,17 @@ def kernel(function: Function, **options: Any) -> Function:
     Kernels that call each other must share a file: the cache of a caller does not
     notice a change in another file.
     """
-    jit = partial(
-        numba.njit,
+    jit: Any = numba.njit
+    compiled = jit(
         nogil=True,
         error_model="numpy",
         fastmath={"reassoc", "contract"},  # the other flags break NaN checks
         no_cfunc_wrapper=True,
         **options,
-    )
-    try:
-        return cast(Function, jit(cache=True)(function))
-    except RuntimeError:  # no cache folder is writable
-        return cast(Function, jit()(function))
+    )(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def lean_kernel(function: Function) -> Function:

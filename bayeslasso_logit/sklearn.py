@@ -168,7 +168,8 @@ class BlogitClassifier(ClassifierMixin, BaseEstimator):
         # Pickles are passed around as models, so they must not carry the patients.
         state = dict(super().__getstate__())
         if "results_" in state:
-            state["results_"] = self.results_._model.without_rows()
+            state["results_"] = model = self.results_._model.without_rows()
+            state["coef_std_"] = BlogitResults(model).params_std.to_numpy()[None, 1:]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -45,6 +45,7 @@ class _Predictor:
 
     def fitted(self, model: Model) -> Any:
         if isinstance(model.training, PartitionedTraining):
+            model.check_unchanged()
             return self.lazily(model.training.data.frame, model.training.used)
         training = model.require_rows("predict() without new data")
         sample, links = training.sample, [model.link]

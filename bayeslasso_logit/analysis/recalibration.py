@@ -108,7 +108,7 @@ def _moved(
     if isinstance(joint, Normal):
         J = np.column_stack([first, joint.mean])
         joint = Normal(J @ change, b * b * joint.covariance + J @ covariance @ J.T)
-    elif joint is not None:
+    else:
         count = joint.draws.shape[0]
         shifts, factors = (
             np.random.default_rng(0).multivariate_normal(change, covariance, count).T

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..disclosure import decoupled
 from ..errors import BlogitError
 from ..estimators import Solution
 from ..imputation import RiskModel, Stack
@@ -53,7 +54,9 @@ def reduced(model: Model, size: Any) -> Model:
     short = replace(
         full, solution=solution, validation=None, reduction=found.path, parent=full
     )
-    short.posterior = _projected(full.posterior, found, solution)
+    short.posterior = decoupled(
+        _projected(full.posterior, found, solution), full.exposure
+    )
     short.separation = full.separation.within(found.columns.tolist())
     return short
 
@@ -91,7 +94,7 @@ def projected_draws(short: Model, draws: Floats) -> Floats:
 def _projected(
     posterior: Posterior | str, found: Projection, short: Solution
 ) -> Posterior | str:
-    if not isinstance(posterior, SpikeAndSlab) or posterior.links.joint is None:
+    if not isinstance(posterior, SpikeAndSlab):
         return str(posterior)
     if not found.columns.size:
         return "The model has no coefficient."

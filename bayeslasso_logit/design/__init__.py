@@ -1,7 +1,7 @@
 """From a formula and a frame, or from plain arrays, to the matrix of a fit."""
 
 from .arrays import from_arrays
-from .completed import build_completed, is_completed
+from .completed import build_completed, is_completed, snapshots
 from .expressions import variables_of
 from .in_memory import build
 from .partitioned import PartitionedTraining, build_partitioned, with_numbers
@@ -37,6 +37,7 @@ __all__ = [
     "build_partitioned",
     "from_arrays",
     "is_completed",
+    "snapshots",
     "updated",
     "variables_of",
     "with_numbers",

@@ -65,10 +65,10 @@ def from_arrays(
     n, width = X.shape
     if weights is not None:
         weights = frequencies("weights", read("weights", vector("weights", weights, n)))
-        check_present("weights", weights)
+        check_present("weights", weights := weights.copy())
         clean = clean or not weights.all()
     if offset is not None:
-        offset = read_offset(offset, n)
+        offset = read_offset(offset, n).copy()
         clean = clean or bool(np.isnan(offset).any())
     nothing = isinstance(force, tuple) and not force
     terms = {} if groups is None else _groups(groups, names, width)
@@ -114,6 +114,7 @@ def from_arrays(
     if missing == "impute" and (gaps := ArrayPredictors(design, X, offset).gaps):
         for name, absent in gaps.items():
             check_observed(name, absent, X.shape[0], weights)
+        X = X.copy() if rows is None else X  # the gaps are read again later
         imputed = {name: len(absent) for name, absent in gaps.items()}
         incomplete = np.unique(np.concatenate([*gaps.values()])).size
         attrition = replace(attrition, imputed=imputed, incomplete=incomplete)

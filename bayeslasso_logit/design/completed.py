@@ -17,11 +17,18 @@ SAME = "The completed frames must hold the same patients in the same order."
 
 def is_completed(data: Any) -> bool:
     """Whether the data are several frames, and not one frame's rows."""
-    return isinstance(data, list | tuple) and any(hasattr(v, "columns") for v in data)
+    return isinstance(data, list | tuple) and any(
+        hasattr(v, "columns") or isinstance(v, Table) for v in data
+    )
+
+
+def snapshots(frames: Sequence[Any]) -> list[Table]:
+    """Completed frames, detached from later changes."""
+    return [v if isinstance(v, Table) else Table(v).snapshot() for v in frames]
 
 
 def build_completed(
-    formula: str, frames: Sequence[Any], **options: Any
+    formula: str, frames: Sequence[Table], **options: Any
 ) -> tuple[Training, Cells]:
     """The training with its gaps put back, and each gap's values, a row a frame.
 
@@ -93,8 +100,8 @@ def _differences(
     return found
 
 
-def _cases(first: FormulaTraining, frame: Any, number: int) -> Cases:
-    table, design = Table(frame), first.design
+def _cases(first: FormulaTraining, table: Table, number: int) -> Cases:
+    design = first.design
     if table.n != first.table.n:
         raise BlogitError(
             f"Frame {number} has {table.n:,} rows, and the first has "

@@ -22,6 +22,7 @@ from .records import Floats, Indices, Level, Mask
 LONG = 2**53  # whole numbers from here up do not all fit in a float
 TIMES = dict.fromkeys(("datetime64", "datetime", "date"), pd.DatetimeIndex)
 TIMES |= dict.fromkeys(("timedelta64", "timedelta"), pd.TimedeltaIndex)
+COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
 
 
@@ -241,7 +242,7 @@ class Table:
 
     def __init__(self, data: Any, needed: Collection[str] = ()) -> None:
         """A Series is one patient, unless it is named as the one column `needed`."""
-        self.foreign = False
+        self.foreign, self.used = False, set[str]()
         if isinstance(data, pd.Series):
             name = tidy(str(data.name))
             is_column = [name] == list(needed) and data.name not in data.index[:1000]
@@ -266,10 +267,23 @@ class Table:
         return self.data.index if is_pandas else pd.RangeIndex(self.n)
 
     def snapshot(self) -> "Table":
-        """Detach from later changes to the columns or index of the caller's frame."""
+        """Detach from later changes to the caller's data."""
         if isinstance(self.data, pd.DataFrame):
-            self.data = self.data.copy(deep=False)
+            self.data = self.data.copy(deep=not COPY_ON_WRITE)
+        elif not self.foreign:
+            self.data = {key: column.copy() for key, column in self.data.items()}
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has only the columns that the model reads."""
+        keys = {name: key for name, key in self.keys.items() if name in self.used}
+        wanted = [*keys.values()]
+        data = (
+            self.data[wanted].copy()
+            if isinstance(self.data, pd.DataFrame)
+            else {key: self.data[key] for key in wanted}
+        )
+        return vars(self) | {"data": data, "keys": keys, "names": [*keys]}
 
     def check_unique(self, names: Collection[str]) -> None:
         """Refuse a frame in which one of `names` stands twice."""
@@ -297,6 +311,7 @@ class Table:
     ) -> dict[str, Column]:
         """The named columns, normalised."""
         self.check_unique(names)
+        self.used.update(names)
         ready = self._wide_block(names)
         return {
             name: ready[name]

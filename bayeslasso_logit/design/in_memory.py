@@ -61,6 +61,8 @@ def build(
     plan, selector = plan.settled(surveys, missing == "impute", notes)
     if len(plan.roles) < len(columns):
         columns = {name: columns[name] for name in plan.roles}
+    # Even a snapshot shares its memory with an array that the frame was made of.
+    columns = {k: v if isinstance(v, Labels) else v.copy() for k, v in columns.items()}
     cases = selector.select(columns, table.n, given)
 
     def learner() -> _Rows:

@@ -85,7 +85,7 @@ class Attrition:
     dropped: int = 0
     missing: dict[str, int] = field(default_factory=dict)
     imputed: dict[str, int] = field(default_factory=dict)
-    fills: dict[str, Level] = field(default_factory=dict)
+    fills: dict[str, Level | bool] = field(default_factory=dict)
     weightless: int = 0
     weighted: bool = False
     incomplete: int = 0

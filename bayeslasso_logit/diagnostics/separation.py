@@ -6,7 +6,7 @@ candidates is not: with many one nearly always exists, and says nothing of any e
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -91,24 +91,6 @@ class Separation:
         names = "columns", "no_lower", "no_upper", "aliased", "whole"
         own: Any = {v: tuple(j for j in getattr(self, v) if j in kept) for v in names}
         return replace(self, **own)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON."""
-        return {k: v if k == "complete" else list(v) for k, v in asdict(self).items()}
-
-    @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> "Separation":
-        """The inverse of `to_dict`."""
-        record = dict(record)
-        complete = bool(record.pop("complete"))
-        cells, rays = (
-            tuple(
-                (tuple(map(int, c)), tuple(map(float, v))) for c, v in record.pop(name)
-            )
-            for name in ("cells", "rays")
-        )
-        lists = {name: tuple(map(int, values)) for name, values in record.items()}
-        return cls(complete, **lists, cells=cells, rays=rays)
 
 
 class Separated(BlogitError):

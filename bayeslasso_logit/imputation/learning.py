@@ -7,7 +7,7 @@ import numpy as np
 
 from ..design import OFFSET, Cells, Design, Predictors
 from ..estimators import Solution
-from ..matrices import Floats, Indices, Sample, cross_products
+from ..matrices import Floats, Indices, Mask, Sample, cross_products
 from .equations import Equations, features_of
 from .imputer import Imputer
 from .regression import Regression, banded, scale_of
@@ -144,16 +144,22 @@ def modelled(
 
 
 def learn(
-    stack: Stack, solution: Solution, only: Collection[str] | None = None
+    stack: Stack,
+    solution: Solution,
+    only: Collection[str] | None = None,
+    apart: Mask | None = None,
 ) -> Imputer:
     """The imputer for new patients, whose gaps are `only` in some variables if given.
 
     It is fitted to completed rows, which are representative where observed ones are
-    not. It reads no outcome.
+    not. It reads no outcome, and its equations and means ignore the rows `apart`.
     """
     design, predictors, patients = stack.design, stack.predictors, stack.patients
     names = modelled(design, stack.sample, stack.lacking, solution.coef)
     rows, weights, cells = stack.completed(MOST_SETS, MOST_ROWS)
+    counted = patients
+    if apart is not None and not apart.all():
+        weights, counted = weights * ~apart[rows], patients * ~apart
     learner = Learner(predictors, names, design.nominal, patients, rows, weights, cells)
     learner.rebalance(cells)
     for name in names:
@@ -167,7 +173,7 @@ def learn(
     ]
     numbers = [name for name in rest if name not in design.nominal]
     typical = dict(
-        zip(numbers, predictors.typical(numbers, patients).tolist(), strict=True)
+        zip(numbers, predictors.typical(numbers, counted).tolist(), strict=True)
     )
     for name in filter(design.nominal.__contains__, rest):
         typical[name] = float(

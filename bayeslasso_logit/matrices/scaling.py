@@ -32,6 +32,7 @@ class Scaling:
     scale: Floats  # ones with standardize=False
     constant: Mask
     copies: dict[int, int]  # a column, and the one kept in its place
+    witness: tuple[Floats, ...] = ()  # sums that would show a change in X. Not saved
 
     @property
     def far(self) -> Mask:
@@ -134,7 +135,19 @@ def measure(
     columns = Columns(
         sd / scale, gap, probed / scale, gross, (kurtosis > HEAVY).nonzero()[0]
     )
-    return Scaling(nobs, events, center, scale, constant, copies), columns
+    return Scaling(
+        nobs, events, center, scale, constant, copies, (mean, probed)
+    ), columns
+
+
+def unchanged(data: Data, scaling: Scaling, intercept: bool) -> bool:
+    """Whether every column is still the one that `scaling` was measured on."""
+    try:
+        now, _ = measure(data, intercept, True, exempt=None)
+    except BlogitError:
+        return False
+    gaps = np.abs(np.subtract(now.witness, scaling.witness))
+    return bool((gaps <= 1e-8 * now.scale + 1e-11 * np.abs(scaling.witness)).all())
 
 
 def _whole(total: float) -> float:

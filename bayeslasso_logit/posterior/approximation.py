@@ -15,7 +15,6 @@ from ..runtime import progress
 from . import propagation, rows
 from .coefficients import coefficients_of, widened
 from .contrasts import hierarchy_of
-from .disclosure import has_rare_reference, marks_few
 from .interface import SpikeAndSlab
 from .links import Links, Normal, Sampled
 from .marginals import Marginals
@@ -86,7 +85,7 @@ def approximate(
     first = next(iter(sets()))
     check_size(first, solution)
     target = target_of(data, solution)
-    found, rare = _propagated(first, target), marks_few(data, solution, target.columns)
+    found = _propagated(first, target)
     runs: list[Run] = []
 
     def each(sampled: bool) -> Iterator[tuple[Marginals, Normal | Sampled]]:
@@ -97,13 +96,16 @@ def approximate(
                 finish = partial(sample, target, _doubts(target, own), number, count)
                 run = one.gathered(finish, rows.split, target, *_division(target, own))
                 runs.append(run)
-                yield run.marginals, _sampled(target, run.draws, rare)
+                yield (
+                    run.marginals,
+                    Sampled(sparse.csr_array(run.draws @ sparse.csr_array(target.T).T)),
+                )
             elif own is None:
                 raise _Breakdown
             else:
                 # With more weights than rows, the covariance would span the rows.
                 wide = target.size > target.scaling.nobs
-                apart = rare | (wide & (solution.coef[target.columns] == 0))
+                apart = wide & (solution.coef[target.columns] == 0)
                 yield own.marginals, _normal(target, own.state, apart)
 
     accurate = found is not None and _accurate(target, found)
@@ -114,13 +116,8 @@ def approximate(
     except _Breakdown:
         pooled = pool(each(True))
     scaling, columns = solution.scaling, target.columns
-    revealing = has_rare_reference(data, solution)
     links = Links(
-        columns,
-        scaling.center[columns],
-        scaling.scale[columns],
-        pooled.joint,
-        revealing,
+        columns, scaling.center[columns], scaling.scale[columns], pooled.joint
     )
     description = f"{_describe(target)} {_how(target, runs, accurate)}"
     return SpikeAndSlab(
@@ -297,20 +294,11 @@ def _doubts(target: Target, found: _Gaussian | None) -> Floats:
     return np.asarray(shares.T @ np.minimum(found.skewness**2, 4))
 
 
-def _normal(target: Target, state: propagation.State, rare: Mask) -> Normal:
-    """The joint posterior, in which the `rare` columns count as independent."""
+def _normal(target: Target, state: propagation.State, apart: Mask) -> Normal:
+    """The joint posterior, in which the columns `apart` count as independent."""
     covariance = target.covariance(widened(target, state, conditional=False))
-    covariance *= np.outer(~rare, ~rare) | np.eye(rare.size, dtype=bool)
+    covariance *= np.outer(~apart, ~apart) | np.eye(apart.size, dtype=bool)
     return Normal(target.T @ state.mean, (covariance + covariance.T) / 2)
-
-
-def _sampled(target: Target, weights: Any, rare: Mask) -> Sampled:
-    """The same from draws. Each `rare` column's are shifted against the rest."""
-    draws = sparse.coo_array(weights @ sparse.csr_array(target.T).T)
-    tenth = draws.shape[0] // 10
-    shifts = rare * np.random.default_rng(0).integers(tenth, 9 * tenth, rare.size)
-    places = (draws.row + shifts[draws.col]) % draws.shape[0], draws.col
-    return Sampled(sparse.csr_array((draws.data, places), draws.shape))
 
 
 def _describe(target: Target) -> str:

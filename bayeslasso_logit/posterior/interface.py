@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import BlogitError
 from ..matrices import Floats, Indices
 from .contrasts import Hierarchy, contrast_limits
-from .links import WITHHELD, Links
+from .links import Links
 from .marginals import Marginals
 
 MOST_COVARIANCES = 5000  # coefficients
@@ -75,6 +75,7 @@ class SpikeAndSlab:
     hierarchy: Hierarchy
     lost: Floats | None = None
     chances: Floats | None = None  # P(effect) in the full model, if this is a short one
+    withheld: tuple[int, ...] = ()  # the columns whose marginals a saved model lacks
 
     @property
     def missing_information(self) -> Floats | None:
@@ -84,7 +85,7 @@ class SpikeAndSlab:
     def inclusion(self) -> Floats | None:
         if self.chances is not None or not self.sparse:
             return self.chances
-        return self._spread(self.marginals.inclusion)
+        return self._spread(self.marginals.inclusion, whole=True)
 
     @property
     def sd(self) -> Floats:
@@ -103,7 +104,7 @@ class SpikeAndSlab:
 
         It is stretched to hold the unconditional interval and the estimate.
         """
-        known = np.isin(columns, self.links.columns)
+        known = np.isin(columns, self.links.columns) & ~np.isin(columns, self.withheld)
         places = self.links.columns.searchsorted(columns[known])
         limits = np.full((2, columns.size), np.nan)
         limits[:, known] = self.marginals.limits(level, places)
@@ -126,8 +127,6 @@ class SpikeAndSlab:
         self, C: Floats, given: Indices, level: float, origin: float = 0
     ) -> Floats:
         links, hierarchy, chances = self.links, self.hierarchy, self.inclusion
-        if links.joint is None:
-            return np.full((2, len(C)), np.nan)
         given, parts = np.intersect1d(given, links.columns), {}
         for column in given.tolist() if chances is not None else ():
             parts[hierarchy.owners[links.columns.searchsorted(column)]] = chances[
@@ -138,15 +137,16 @@ class SpikeAndSlab:
             for g, p in parts.items()
             if g >= 0 and self.sparse
         ]
-        limits = contrast_limits(links.joint, links.combinations(C), readers, level)
+        limits = contrast_limits(
+            links.joint, Z := links.combinations(C), readers, level
+        )
+        limits[:, links.unknown(Z)] = np.nan
         doubt = 0 if chances is None else np.prod(1 - np.array([*parts.values()]))
         limits = _reaching(limits, origin, doubt > (1 - level) / 2)
         return _reaching(limits, C @ self.estimate, True)
 
     def covariance(self) -> Floats:
         links, size = self.links, self.estimate.size
-        if links.joint is None:
-            raise BlogitError(WITHHELD)
         if size > MOST_COVARIANCES:
             raise BlogitError(
                 f"The covariances of {size:,} coefficients are too many: the limit is "
@@ -159,10 +159,12 @@ class SpikeAndSlab:
         np.fill_diagonal(covariance, self.sd**2)
         return covariance
 
-    def _spread(self, values: Floats) -> Floats:
-        whole = np.full(self.estimate.size, np.nan)
-        whole[self.links.columns] = values
-        return whole
+    def _spread(self, values: Floats, whole: bool = False) -> Floats:
+        spread = np.full(self.estimate.size, np.nan)
+        spread[self.links.columns] = values
+        if self.withheld and not whole:
+            spread[list(self.withheld)] = np.nan
+        return spread
 
 
 def _reaching(limits: Floats, point: Any, where: Any) -> Floats:

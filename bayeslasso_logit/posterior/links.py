@@ -9,16 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..errors import BlogitError
-from ..matrices import Floats, Indices, slices
+from ..matrices import Floats, Indices, Mask, slices
 from ..matrices.scaling import standardise
 
 NODES, MOST_AVERAGED = 15, 500  # of the quadrature, and of the draws in its place
-WITHHELD = (
-    "This saved model has no intervals for risks. A factor's reference level holds "
-    "fewer than three patients, and the covariances would have revealed their rows. "
-    "Choose a common reference with relevel(), and save the model again."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,22 +71,31 @@ class Sampled:
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """The joint posterior, for rows z = (x − center)/scale on `columns`."""
+    """The joint posterior, for rows z = (x − center)/scale on `columns`.
+
+    It knows nothing along the rows of `blind`, which a saved model withholds.
+    """
 
     columns: Indices
     center: Floats
     scale: Floats
-    joint: Normal | Sampled | None  # None where a file could not hold it
-    revealing: bool  # it would give away a patient's row, and is not saved
+    joint: Normal | Sampled
+    blind: Any = None
 
     def limits(self, X: Any, level: float) -> tuple[Floats, Floats]:
         """Equal-tailed limits for rows X over `columns`, less the intercept's."""
-        if self.joint is None:
-            raise BlogitError(WITHHELD)
         limits = np.empty((2, X.shape[0]))
         for rows, Z in self.blocks(X):
             limits[:, rows] = self.joint.limits(Z, max((1 - level) / 2, 1e-12))
+            limits[:, rows][:, self.unknown(Z)] = np.nan
         return limits[0], limits[1]
+
+    def unknown(self, Z: Floats) -> Mask:
+        """The standardised rows that would need what is withheld."""
+        if self.blind is None:
+            return np.zeros(len(Z), bool)
+        noise = 1e-7 * (abs(self.blind) @ np.abs(Z).T)
+        return np.asarray((np.abs(self.blind @ Z.T) > noise).any(axis=0))
 
     def blocks(self, X: Any) -> Iterator[tuple[slice, Floats]]:
         """The standardised rows, a few at a time."""

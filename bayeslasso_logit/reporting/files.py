@@ -22,11 +22,13 @@ def write_atomically(path: Path, content: bytes) -> None:
     target = path.resolve()  # a link stays a link
     draft = target.parent / f".{uuid4().hex}.tmp"
     try:
+        if replacing := target.is_file():
+            target.open("ab").close()  # replacing would ignore a write protection
         file = draft.open("xb")
         try:
             with file:
-                if target.is_file():
-                    shutil.copymode(target, draft)  # a private file stays private
+                if replacing:
+                    _inherit(target, draft)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -35,6 +37,14 @@ def write_atomically(path: Path, content: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise BlogitError(
-            f"Cannot write {path}: {error.strerror}. Name a file that is not open in "
-            "another program, in a folder that exists and that you may write to."
+            f"Cannot write {path}: {error.strerror}. Name a file that is not "
+            "write-protected or open in another program, in a folder that exists and "
+            "that you may write to."
         ) from error
+
+
+def _inherit(old: Path, new: Path) -> None:
+    """Let the same people read the new file as could read the old one."""
+    if (group := old.stat().st_gid) != new.stat().st_gid:
+        shutil.chown(new, group=group)
+    shutil.copymode(old, new)

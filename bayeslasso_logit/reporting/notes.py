@@ -31,6 +31,7 @@ def notes(model: Model, labels: Labels | None = None) -> list[str]:
         *_convergence(model),
         *_empty(model),
         *_separation(model, labels),
+        *_withheld(model, labels),
         *_aliased(model, labels),
         *(_repairs(model) if labels is None else ()),  # a report's methods have these
         *_left_out(model, labels),
@@ -137,6 +138,15 @@ def _separation(model: Model, labels: Labels | None) -> Iterable[Note]:
             f"{' '.join(sentences)} The data cannot bound such an effect, so the prior "
             "sets its size.",
             "Check that it is not a consequence of the outcome.",
+        )
+
+
+def _withheld(model: Model, labels: Labels | None) -> Iterable[Note]:
+    if columns := model.withheld.intervals:
+        yield Note(
+            "The saved model withholds the intervals of "
+            f"{_names(model.design, columns, labels)}, which rest on fewer than five "
+            "patients. Do not rely on those estimates."
         )
 
 

@@ -30,6 +30,7 @@ from ..design.replay import FormulaDesign
 from ..design.terms import Block, Contrast, Factor
 from ..design.variables import Variable
 from ..errors import BlogitError
+from .packing import require
 
 Cell = str | int | float | bool
 
@@ -174,16 +175,16 @@ def _by_name(contrast: Contrast | None) -> dict[str, list[float]] | None:
 def _matrix(record: _Matrix, common: dict[str, Any]) -> ArrayDesign:
     width, names = record.width, record.names
     check_size(width // 100, 0)  # version 1 allowed far wider sparse matrices
-    _require(
+    require(
         names is None or len(set(names)) == len(names) == width, "its names do not fit"
     )
     grouped = sorted(j for columns in record.groups.values() for j in columns)
     whole = len(grouped) == width and all(record.groups.values())
-    _require(
+    require(
         not record.groups or (whole and grouped == [*range(1, width + 1)]),
         "its groups do not fit",
     )
-    _require(record.groups.keys() >= {*record.indicators}, "a factor has no group")
+    require(record.groups.keys() >= {*record.indicators}, "a factor has no group")
     return ArrayDesign(
         **common,
         width=width,
@@ -201,7 +202,7 @@ def _formula(
         name: Variable(v.levels and _distinct(v.levels), v.lenient, v.ordered, v.raw)
         for name, v in record.variables.items()
     }
-    _require(all(v.levels != () for v in variables.values()), "levels are absent")
+    require(all(v.levels != () for v in variables.values()), "levels are absent")
     used: dict[str, Any] = {}
 
     def source(value: _Value, outcome: bool = False) -> Source:
@@ -210,7 +211,7 @@ def _formula(
         found = Expression(value.code or "")
         counts = outcome and is_cbind(found) and not getattr(found.tree, "keywords", 0)
         for part in map(source_of, arguments(found.tree)) if counts else [found]:
-            _require(variables_of(part), "an expression reads no column")
+            require(variables_of(part), "an expression reads no column")
             used.update(
                 {name: offered.get(name) for name in check_allowed(tree_of(part))}
             )
@@ -233,6 +234,14 @@ def _formula(
         functions=used,
     )
     check_size(design.size - 1, 0)
+    for factor in (factor for block in design.blocks for factor in block):
+        if isinstance(factor.source, str):  # a factor of numbers has no variable levels
+            levels, known = {*(factor.levels or ())}, variables.get(factor.source)
+            if known is not None and known.levels:
+                fits = bool(levels) and levels <= {*known.levels}
+            else:
+                fits = not any(isinstance(level, str) for level in levels)
+            require(fits, "a factor's levels are not its variable's")
     if absent := [name for name, function in used.items() if not callable(function)]:
         example = ", ".join(
             f"{name!r}: {name if name.replace('.', '').isidentifier() else 'function'}"
@@ -250,38 +259,33 @@ def _factor(saved: _Factor, source: Source) -> Factor:
     levels, basis, contrast = saved.levels, None, None
     labels = _distinct((levels or ()) if saved.labels is None else saved.labels)
     if levels is not None:
-        _require(len(_distinct(levels)) == len(labels) > 0, "its levels do not fit")
+        require(len(_distinct(levels)) == len(labels) > 0, "its levels do not fit")
     if saved.knots is not None:
         knots, coef = (
             np.asarray_chkfinite(v, float) for v in (saved.knots, saved.coef)
         )
         shape = coef.ndim == 3 and coef.shape[::2] == (len(labels), len(knots) + 1)
         fits = shape and coef.shape[1] > 1 and knots.size and levels is None
-        _require(fits and (np.diff(knots) > 0).all(), "a spline has wrong numbers")
+        require(fits and (np.diff(knots) > 0).all(), "a spline has wrong numbers")
         basis = Basis(knots, coef)
     if saved.contrast is not None:
         matrix = np.asarray_chkfinite([*saved.contrast.values()], float).T
-        _require(
+        require(
             matrix.size and len(matrix) == len(levels or ()), "a contrast does not fit"
         )
         contrast = Contrast(tuple(saved.contrast), matrix)
     reducible = len(labels) > 1 and (levels or basis)
-    _require(reducible or not saved.reduced, "a factor has no column")
+    require(reducible or not saved.reduced, "a factor has no column")
     return Factor(
         saved.name, source, basis, levels, labels, saved.spans, saved.reduced, contrast
     )
 
 
 def _finite(cells: Iterable[Cell]) -> None:
-    _require(all(isinstance(v, str) or math.isfinite(v) for v in cells), "it holds NaN")
+    require(all(isinstance(v, str) or math.isfinite(v) for v in cells), "it holds NaN")
 
 
 def _distinct(cells: Any) -> tuple[Cell, ...]:
     _finite(cells)
-    _require(len(set(cells)) == len(cells), "levels are repeated")
+    require(len(set(cells)) == len(cells), "levels are repeated")
     return tuple(cells)
-
-
-def _require(condition: Any, problem: str) -> None:
-    if not condition:
-        raise ValueError(problem)

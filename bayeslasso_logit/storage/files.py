@@ -4,27 +4,13 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-import msgspec
-import numpy as np
-
-from ..derivation import Recalibration, Reduction
-from ..design import Attrition
-from ..diagnostics import Separation
-from ..diagnostics.collinearity import Collinearity
 from ..errors import BlogitError
-from ..estimators import Settings, Solution
-from ..landmarks import Landmark
-from ..matrices import Scaling
 from ..model import Model
 from ..reporting.files import as_path, write_atomically
-from ..solvers import Step
-from ..validation import Validation
-from . import designs, imputers, posteriors, version_1
-from .packing import pack, unpack
+from . import models, version_1
 
 FORMAT, VERSION = "bayeslasso_logit model", 2
 MAX_BYTES = 2**30
@@ -34,27 +20,7 @@ _OPENING, _CLOSING = b'"model":', b"}\n"
 
 def write(model: Model, path: object) -> None:
     """Save all that prediction and the summary need."""
-    target, posterior, validation = as_path(path), model.posterior, model.validation
-    body = _text(
-        {
-            "package_version": model.version,
-            "design": designs.encode(model.design),
-            "solution": _plain(_as_dict(model.solution)),
-            "attrition": _plain(asdict(model.attrition)),
-            "posterior": posterior
-            if isinstance(posterior, str)
-            else _plain(posteriors.encode(posterior)),
-            "imputer": model.imputer and imputers.encode(model.imputer),
-            "steps": pack(model.steps),
-            "landmarks": _plain(model.landmarks),
-            "reduction": _plain(model.reduction),
-            "recalibration": _plain(model.recalibration),
-            "separation": model.separation.to_dict(),
-            "apparent": _plain(model.apparent),
-            "collinearity": _plain(model.collinearity._asdict()),
-            "validation": None if validation is None else _plain(validation.to_dict()),
-        }
-    )
+    target, body = as_path(path), _text(_plain(models.encode(model)))
     head = f'{{"format":"{FORMAT}","version":{VERSION},"sha256":"{_digest(body)}",'
     content = b"".join([head.encode(), _OPENING, body, _CLOSING])
     _check_size(target, len(content))
@@ -72,7 +38,7 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
             f"Cannot read {source}: {error.strerror}. Name a file that save() wrote."
         ) from error
     try:
-        return _model(_checked(source, content), functions)
+        return models.decode(_checked(source, content), functions or {})
     except BlogitError:
         raise
     except (
@@ -125,90 +91,6 @@ def _checked(source: Path, content: bytes) -> dict[str, Any]:
     return version_1.upgraded(file["model"]) if file["version"] == 1 else file["model"]
 
 
-def _model(saved: dict[str, Any], functions: Any) -> Model:
-    design = designs.decode(saved["design"], functions or {})
-    solution = _solution(saved["solution"], design.size)
-    model = Model(design, solution, Attrition(**saved["attrition"]))
-    posterior = saved["posterior"]
-    model.posterior = (
-        posterior
-        if isinstance(posterior, str)
-        else posteriors.decode(posterior, solution)
-    )
-    model.imputer = saved["imputer"] and imputers.decode(saved["imputer"], design)
-    model.steps = unpack(saved["steps"], design.size)
-    model.landmarks = msgspec.convert(saved["landmarks"], dict[str, Landmark])
-    model.reduction = msgspec.convert(saved["reduction"], Reduction | None)
-    model.recalibration = msgspec.convert(saved["recalibration"], Recalibration | None)
-    model.version = str(saved["package_version"])
-    model.separation = Separation.from_dict(saved["separation"])
-    auc, brier = saved["apparent"]
-    model.apparent = auc, brier
-    model.collinearity = Collinearity(**saved["collinearity"])
-    if saved["validation"] is not None:
-        model.validation = Validation.from_dict(saved["validation"])
-    return model
-
-
-def _as_dict(solution: Solution) -> dict[str, Any]:
-    def shallow(record: Any) -> dict[str, Any]:
-        return {field.name: getattr(record, field.name) for field in fields(record)}
-
-    # Printing a number is slow, so nothing is written out for a column set to zero.
-    scaling = solution.scaling
-    used = np.flatnonzero((solution.coef != 0) | (solution.coef_std != 0))
-    saved = shallow(solution)
-    for name in ("penalised", "weights", "recoding", "columns"):
-        del saved[name]
-    return saved | {
-        "settings": shallow(solution.settings)
-        | {"factors": (), "shapes": (), "weak": ()},
-        "scaling": shallow(scaling)
-        | {
-            "center": pack(scaling.center),
-            "scale": pack(scaling.scale),
-            "constant": np.flatnonzero(scaling.constant),
-            "copies": [*scaling.copies.items()],
-        },
-        "columns": used,
-        "coef": solution.coef[used],
-        "coef_std": solution.coef_std[used],
-        "free": np.flatnonzero(solution.free),
-        "unpenalised": np.flatnonzero(~solution.penalised),
-    }
-
-
-def _solution(saved: dict[str, Any], size: int) -> Solution:
-    def spread(columns: list[int], values: Any, kind: type) -> Any:
-        array: Any = np.zeros(size, kind)
-        array[columns] = np.asarray_chkfinite(values, kind)
-        return array
-
-    scaling, solution = dict(saved["scaling"]), dict(saved)
-    for name in ("center", "scale"):
-        scaling[name] = np.asarray_chkfinite(unpack(scaling[name], size), float)
-    scaling["constant"] = spread(scaling["constant"], True, bool)
-    scaling["copies"] = dict(scaling["copies"])
-    settings = saved["settings"] | {
-        "forced": tuple(saved["settings"]["forced"]),
-        "factors": (),
-        "shapes": (),
-        "weak": (),
-    }
-    used = solution.pop("columns")
-    solution.update(
-        coef=spread(used, saved["coef"], float),
-        coef_std=spread(used, saved["coef_std"], float),
-        free=spread(saved["free"], True, bool),
-        penalised=~spread(solution.pop("unpenalised"), True, bool),
-        settings=Settings(**settings),
-        scaling=Scaling(**scaling),
-        history=tuple(Step(*step) for step in saved["history"]),
-        **{name: tuple(saved[name]) for name in ("notes", "gross", "weak", "extremes")},
-    )
-    return Solution(**solution)
-
-
 def _text(value: Any) -> bytes:
     return json.dumps(value, allow_nan=False, separators=(",", ":")).encode()
 
@@ -218,17 +100,13 @@ def _digest(text: bytes | memoryview) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """The value in JSON's own types."""
+    """The value with a stand-in for each number that JSON lacks."""
     if isinstance(value, float):
         return value if math.isfinite(value) else {_NOT_FINITE: str(float(value))}
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, np.generic):
-        return _plain(value.item())
-    if isinstance(value, np.ndarray):
-        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
     return value
 
 

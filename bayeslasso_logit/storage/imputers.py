@@ -1,51 +1,53 @@
-"""An imputer as plain values: bands of five patients or more, and equations."""
-
-from typing import Any
+"""An imputer as a typed record: bands of five patients or more, and equations."""
 
 import numpy as np
+from msgspec import Struct
 
 from ..design import OFFSET, Design
 from ..imputation import Imputer
 from ..imputation.equations import Equations
 from ..imputation.support import Support
-from .packing import pack, unpack
+from .packing import Count, Packed, pack, require
 
 
-def encode(imputer: Imputer) -> dict[str, Any]:
+class SavedImputer(Struct):
+    """A support is its values and shares, whether it is nominal, and its width."""
+
+    supports: dict[str, tuple[Packed, bool, Count]]
+    reads: Packed
+    coef: Packed
+    typical: dict[str, float]
+
+
+def encode(imputer: Imputer) -> SavedImputer:
     """The record for a file."""
     equations = imputer.equations
-    return {
-        "supports": {
-            name: [pack(np.array([s.values, s.shares])), s.nominal, s.width]
-            for name, s in equations.supports.items()
-        },
-        "reads": pack(equations.reads.astype(np.int32)),
-        "coef": pack(equations.coef),
-        "typical": imputer.typical,
+    supports = {
+        name: (pack(np.array([s.values, s.shares])), s.nominal, s.width)
+        for name, s in equations.supports.items()
     }
+    return SavedImputer(
+        supports, pack(equations.reads), pack(equations.coef), imputer.typical
+    )
 
 
-def decode(record: dict[str, Any], design: Design) -> Imputer:
+def decode(saved: SavedImputer, design: Design) -> Imputer:
     """The inverse of `encode`. Compiled code will index by it, so all is checked."""
     supports = {}
-    for name, (table, nominal, width) in record["supports"].items():
-        values, shares = np.asarray_chkfinite(unpack(table, 2, -1), float)
+    for name, (table, nominal, width) in saved.supports.items():
+        values, shares = table.floats(2, -1)
         most = values.size - 1 if nominal else min(values.size - 1, 1)
-        if not (
-            0 <= width <= most and shares.min() > 0 and np.isclose(shares.sum(), 1)
-        ):
-            raise ValueError(f"the imputer's values of {name!r} do not fit")
-        supports[name] = Support(values, shares, bool(nominal), int(width))
+        fits = width <= most and shares.min() > 0 and np.isclose(shares.sum(), 1)
+        require(fits, f"the imputer's values of {name!r} do not fit")
+        supports[name] = Support(values, shares, nominal, width)
     features = 1 + sum(support.width for support in supports.values())
-    coef = np.asarray_chkfinite(unpack(record["coef"], features, -1), float)
-    reads = unpack(record["reads"], len(supports), coef.shape[1] - 1).astype(np.intp)
-    typical = {name: float(value) for name, value in record["typical"].items()}
-    if reads.size and not -1 <= reads.min() <= reads.max() < features:
-        raise ValueError("the imputer reads a feature that does not exist")
-    tables = {name: support.values for name, support in supports.items()} | typical
+    coef = saved.coef.floats(features, -1)
+    reads = saved.reads.places(features, len(supports), coef.shape[1] - 1, start=-1)
+    tables = {name: s.values for name, s in supports.items()} | saved.typical
     for name, values in tables.items():
-        if name != OFFSET and name not in design.imputable:
-            raise ValueError(f"the imputer has {name!r}, which the design has not")
-        for value in np.atleast_1d(values).tolist() if name in design.nominal else ():
+        known = name == OFFSET or name in design.imputable
+        require(known, f"the imputer has {name!r}, which the design has not")
+        cells = np.asarray_chkfinite(np.atleast_1d(values)).tolist()
+        for value in cells if name in design.nominal else ():
             design.level(name, value)
-    return Imputer(Equations(supports, reads, coef), typical)
+    return Imputer(Equations(supports, reads, coef), saved.typical)

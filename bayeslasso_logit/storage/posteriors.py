@@ -1,101 +1,133 @@
-"""A posterior as plain values. It holds sums over the patients, never their rows."""
+"""A posterior as a typed record. It holds sums over the patients, never their rows."""
 
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from scipy import sparse
 
-from ..matrices import Floats
+from ..estimators import Solution
 from ..posterior import Posterior, SpikeAndSlab
 from ..posterior.contrasts import Hierarchy
 from ..posterior.links import Links, Normal, Sampled
 from ..posterior.marginals import SCORES, Marginals
-from .packing import pack, unpack
-from .version_1_posterior import LaplacePosterior
+from .packing import Packed, pack, require, symmetric
+from .version_1_posterior import LaplacePosterior, SavedLaplace
 
 
-def encode(posterior: Posterior) -> dict[str, Any]:
-    """The record for a file."""
+class _Normal(Struct, tag="normal"):
+    mean: Packed
+    covariance: Packed  # its lower half
+
+
+class _Rows(Struct, tag="sparse rows"):
+    values: Packed
+    columns: Packed
+    starts: Packed
+
+
+class _SpikeAndSlab(Struct, tag="spike and slab"):
+    description: str
+    sparse: bool
+    active: list[bool]
+    moments: Packed
+    shape: Packed
+    shapes: Packed
+    lost: Packed | None
+    chances: Packed | None
+    columns: Packed
+    owners: Packed
+    mixed: Packed
+    inverse: Packed
+    joint: _Normal | _Rows
+    blind: _Rows | None
+
+
+SavedPosterior = _SpikeAndSlab | SavedLaplace | str
+
+
+def encode(posterior: Posterior | str) -> SavedPosterior:
+    """The record for a file. Text is the reason why there is no posterior."""
     if isinstance(posterior, LaplacePosterior):
-        return posterior.to_dict()
-    assert isinstance(posterior, SpikeAndSlab)
-    marginals, links, hierarchy = (
+        return posterior.encode()
+    if not isinstance(posterior, SpikeAndSlab):
+        return str(posterior)
+    marginals, links, joint = (
         posterior.marginals,
         posterior.links,
-        posterior.hierarchy,
+        posterior.links.joint,
     )
-    return {
-        "type": "spike and slab",
-        "description": posterior.description,
-        "sparse": posterior.sparse,
-        "active": marginals.active.tolist(),
-        "moments": pack(np.array([marginals.weights, marginals.means, marginals.sds])),
-        "shape": pack(marginals.shape.astype(np.int32)),
-        "shapes": pack(marginals.shapes),
-        "lost": None if posterior.lost is None else pack(posterior.lost),
-        "chances": None if posterior.chances is None else pack(posterior.chances),
-        "columns": pack(links.columns.astype(np.int32)),
-        "owners": pack(hierarchy.owners.astype(np.int32)),
-        "mixed": [] if links.revealing else hierarchy.mixed.tolist(),
-        "inverse": pack(hierarchy.inverse[: 0 if links.revealing else None]),
-        "joint": None if links.revealing else _joint(links.joint),
-    }
-
-
-def _joint(joint: Normal | Sampled | None) -> dict[str, Any] | None:
-    if isinstance(joint, Normal):
-        half = joint.covariance[np.tril_indices(joint.mean.size)]
-        return {"mean": pack(joint.mean), "covariance": pack(half)}
-    if joint is None:
-        return None
-    places = (
-        pack(v.astype(np.int32)) for v in (joint.draws.indices, joint.draws.indptr)
-    )
-    return dict(
-        zip(
-            ("values", "columns", "starts"),
-            (pack(joint.draws.data), *places),
-            strict=True,
-        )
+    return _SpikeAndSlab(
+        posterior.description,
+        posterior.sparse,
+        marginals.active.tolist(),
+        pack(np.array([marginals.weights, marginals.means, marginals.sds])),
+        pack(marginals.shape),
+        pack(marginals.shapes),
+        None if posterior.lost is None else pack(posterior.lost),
+        None if posterior.chances is None else pack(posterior.chances),
+        pack(links.columns),
+        pack(posterior.hierarchy.owners),
+        pack(posterior.hierarchy.mixed),
+        pack(posterior.hierarchy.inverse),
+        joint=_rows(joint.draws)
+        if isinstance(joint, Sampled)
+        else _Normal(
+            pack(joint.mean), pack(joint.covariance[np.tril_indices(joint.mean.size)])
+        ),
+        blind=None if links.blind is None else _rows(links.blind),
     )
 
 
-def decode(record: dict[str, Any], solution: Any) -> Posterior:
-    """The inverse of `encode`. A damaged record raises ValueError or KeyError."""
-    if record["type"] == "laplace":
-        return LaplacePosterior.from_dict(record)
-    columns, scaling = unpack(record["columns"], -1).astype(np.intp), solution.scaling
-    active = np.array(record["active"], bool)
-    moments = unpack(record["moments"], 3, active.size, columns.size).astype(float)
-    shape = unpack(record["shape"], active.size, columns.size).astype(np.intp)
-    shapes = unpack(record["shapes"], -1, SCORES.size).astype(float)
-    if shape.min() < 0 or shape.max() >= len(shapes):
-        raise ValueError("the posterior refers to a shape that does not exist")
-    joint = record["joint"] and _read_joint(record["joint"], columns.size)
-    links = Links(
-        columns, scaling.center[columns], scaling.scale[columns], joint, not joint
-    )
-    marginals = Marginals(active, moments[0], moments[1], moments[2], shape, shapes)
-    description = str(record["description"])
-    lost = record["lost"] and unpack(record["lost"], columns.size)
-    chances = record["chances"] and unpack(record["chances"], solution.coef.size)
-    mixed = np.array(record["mixed"], np.intp)
-    inverse = unpack(record["inverse"], mixed.size, mixed.size)
-    hierarchy = Hierarchy(unpack(record["owners"], columns.size), mixed, inverse)
-    zeros = bool(record["sparse"])
+def _rows(matrix: Any) -> _Rows:
+    return _Rows(pack(matrix.data), pack(matrix.indices), pack(matrix.indptr))
+
+
+def decode(
+    saved: SavedPosterior, solution: Solution, withheld: tuple[int, ...]
+) -> Posterior | str:
+    """The inverse of `encode`."""
+    size, scaling = solution.coef.size, solution.scaling
+    if isinstance(saved, str):
+        return saved
+    if isinstance(saved, SavedLaplace):
+        return LaplacePosterior.decode(saved, size)
+    columns, active = saved.columns.places(size, -1), np.array(saved.active, bool)
+    count = columns.size
+    require(count and (np.diff(columns) > 0).all(), "the columns are out of order")
+    weights, means, sds = saved.moments.floats(3, active.size, count)
+    shapes = saved.shapes.floats(-1, SCORES.size)
+    shape = saved.shape.places(len(shapes), active.size, count)
+    joint: Normal | Sampled
+    if isinstance(saved.joint, _Normal):
+        half = saved.joint.covariance.floats(count * (count + 1) // 2)
+        joint = Normal(saved.joint.mean.floats(count), symmetric(half, count))
+    else:
+        joint = Sampled(_matrix(saved.joint, count))
+        require(joint.draws.shape[0], "the posterior has no draws")
+    blind = saved.blind and _matrix(saved.blind, count)
+    mixed = saved.mixed.places(count, -1)
     return SpikeAndSlab(
-        marginals, links, solution.coef, zeros, description, hierarchy, lost, chances
+        Marginals(active, weights, means, sds, shape, shapes),
+        Links(columns, scaling.center[columns], scaling.scale[columns], joint, blind),
+        solution.coef,
+        saved.sparse,
+        saved.description,
+        Hierarchy(
+            saved.owners.places(size, count, start=-1),
+            mixed,
+            saved.inverse.floats(mixed.size, mixed.size),
+        ),
+        None if saved.lost is None else saved.lost.array(count),
+        None if saved.chances is None else saved.chances.array(size),
+        withheld,
     )
 
 
-def _read_joint(record: dict[str, Any], size: int) -> Normal | Sampled:
-    if "mean" in record:
-        half = unpack(record["covariance"], size * (size + 1) // 2)
-        covariance: Floats = np.empty((size, size))
-        lower = np.tril_indices(size)
-        covariance[lower] = covariance[lower[::-1]] = half
-        return Normal(unpack(record["mean"], size), covariance)
-    arrays = tuple(unpack(record[name], -1) for name in ("values", "columns", "starts"))
-    draws = sparse.csr_array(arrays, (arrays[2].size - 1, size))
-    draws.check_format()
-    return Sampled(draws)
+def _matrix(saved: _Rows, width: int) -> sparse.csr_array:
+    values = saved.values.floats(-1)
+    starts = saved.starts.places(values.size + 1, -1)
+    arrays = values, saved.columns.places(width, values.size), starts
+    matrix = sparse.csr_array(arrays, (starts.size - 1, width))
+    matrix.check_format()
+    return matrix

@@ -8,14 +8,16 @@ import ast
 import math
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ..design.expressions import Node, binary, call, column, literal, negation
 from ..design.frames import whole
 from ..design.synonyms import REWRITES
 from ..design.variables import Variable
+from ..diagnostics import Collinearity
 from ..landmarks import round_step
-from .packing import pack, unpack
+from .packing import Packed, pack
 
 OPERATORS = {
     "+": ast.Add, "-": ast.Sub, "*": ast.Mult, "/": ast.Div, "**": ast.Pow,
@@ -28,9 +30,9 @@ RENAMED = {
 }  # fmt: skip
 
 
-def upgraded(model: dict[str, Any]) -> dict[str, Any]:
+def upgraded(model: dict[str, Any]) -> Any:
     """The contents of a file, in version 2."""
-    return model | {
+    upgrade = model | {
         "design": _design(model["design"]),
         "solution": _solution(model["solution"]),
         "attrition": model["attrition"]
@@ -44,7 +46,10 @@ def upgraded(model: dict[str, Any]) -> dict[str, Any]:
         "imputer": _imputer(model["design"]),
         "separation": _separation(model["separation"]),
         "posterior": _posterior(model["posterior"], model["solution"]),
+        "collinearity": [model["collinearity"][v] for v in Collinearity._fields],
+        "withheld": [],
     }
+    return msgspec.to_builtins(upgrade)
 
 
 def _imputer(design: dict[str, Any]) -> dict[str, Any] | None:
@@ -57,8 +62,10 @@ def _imputer(design: dict[str, Any]) -> dict[str, Any] | None:
     return {"supports": {}, "typical": typical} | nothing if typical else None
 
 
-def _steps(scaling: dict[str, Any]) -> dict[str, Any]:
-    mean, sd = (unpack(scaling[name], -1) for name in ("center", "scale"))
+def _steps(scaling: dict[str, Any]) -> Packed:
+    mean, sd = (
+        msgspec.convert(scaling[name], Packed).array(-1) for name in ("center", "scale")
+    )
     flags = np.isclose(sd**2, mean * (1 - mean), rtol=1e-6, atol=0)
     return pack(round_step(sd, False) * ~flags)
 
@@ -96,7 +103,16 @@ def _solution(saved: dict[str, Any]) -> dict[str, Any]:
     free = set(saved["unpenalised"])
     pairs = zip(saved["columns"], saved["coef_std"], strict=True)
     sizes = [abs(w) for column, w in pairs if w and column not in free] or [0.0]
-    return saved | {"gross": [], "weak": [], "extremes": [min(sizes), max(sizes)]}
+    settings = saved["settings"]
+    return saved | {
+        "settings": settings | {"standardize": bool(settings["standardize"])},
+        "gross": [],
+        "weak": [],
+        "extremes": [min(sizes), max(sizes)],
+        "by_term": False,
+        "by_criterion": False,
+        "stretch": 1.0,
+    }
 
 
 def _design(saved: dict[str, Any]) -> dict[str, Any]:

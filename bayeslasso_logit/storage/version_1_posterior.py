@@ -6,22 +6,51 @@ It cannot be turned into today's without the patients, so it answers as it did.
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 from scipy import sparse
 
 from ..errors import BlogitError
 from ..matrices import Floats, Indices, Mask, slices
-from ..posterior.links import WITHHELD, standardised
-from .packing import pack, unpack
+from ..posterior.links import standardised
+from .packing import Count, Packed, pack, symmetric, within
 from .version_1_kernels import summarise
 
 SCORES = np.linspace(-6, 6, 241)  # normal scores at which quantiles are kept
 MOST_PULL = 1.0  # standard errors by which the prior may pull in a guarded limit
 MASSES = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
 MOST_BEND = 0.6
+WITHHELD = (
+    "This saved model has no intervals for risks. A factor's reference level holds "
+    "fewer than three patients, and the covariances would have revealed their rows. "
+    "Fit the model and save it again."
+)
+
+
+class _SavedLinks(Struct):
+    columns: Packed
+    vectors: Packed
+    skewness: float
+    core: Packed
+    covariance: Packed
+    revealing: bool
+
+
+class SavedLaplace(Struct, tag="laplace"):
+    """The record of a `LaplacePosterior`."""
+
+    grid: Packed
+    cavities: Packed
+    shapes: Packed
+    traced: Packed
+    quantiles: Packed
+    links: _SavedLinks
+    description: str
+    adjusted: list[Count]
+    share: Annotated[float, Meta(ge=0, le=1)]
 
 
 def bend_of(skewness: Floats) -> Floats:
@@ -82,50 +111,25 @@ class _Links:
             high[rows] = np.fmax(high[rows], estimate)
         return low, high
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON."""
+    def encode(self) -> _SavedLinks:
         vectors = (self.center, self.scale, self.mean, self.trend, self.variance)
-        core = self.core[: 0 if self.revealing else None]
-        return {
-            "columns": pack(self.columns.astype(np.int32)),
-            "vectors": pack(
-                np.array([*vectors, self.growth, self.lean, self.estimate])
-            ),
-            "skewness": self.skewness,
-            "core": pack(core.astype(np.int32)),
-            "covariance": pack(self.covariance[np.tril_indices(core.size)]),
-            "revealing": self.revealing,
-        }
+        return _SavedLinks(
+            pack(self.columns),
+            pack(np.array([*vectors, self.growth, self.lean, self.estimate])),
+            self.skewness,
+            pack(self.core),
+            pack(self.covariance[np.tril_indices(self.core.size)]),
+            self.revealing,
+        )
 
     @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> "_Links":
-        """The inverse of `to_dict`."""
-        columns = unpack(record["columns"], -1).astype(np.intp)
-        core = unpack(record["core"], -1).astype(np.intp)
-        half = unpack(record["covariance"], core.size * (core.size + 1) // 2)
-        covariance, lower = np.empty((core.size, core.size)), np.tril_indices(core.size)
-        covariance[lower] = covariance[lower[::-1]] = half
-        center, scale, mean, trend, variance, growth, lean, estimate = unpack(
-            record["vectors"], 8, columns.size
-        )
-        moments = (
-            mean,
-            trend,
-            variance,
-            growth,
-            lean,
-            estimate,
-            float(record["skewness"]),
-        )
-        return cls(
-            columns,
-            center,
-            scale,
-            *moments,
-            core,
-            covariance,
-            bool(record["revealing"]),
-        )
+    def decode(cls, saved: _SavedLinks, size: int) -> "_Links":
+        columns = saved.columns.places(size, -1)
+        core = saved.core.places(columns.size, -1)
+        half = saved.covariance.array(core.size * (core.size + 1) // 2)
+        vectors: Any = saved.vectors.array(8, columns.size)
+        rest: Any = saved.skewness, core, symmetric(half, core.size), saved.revealing
+        return cls(columns, *vectors, *rest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -244,45 +248,41 @@ class LaplacePosterior:
             found[place == traced] = sd, above, *np.interp(scores, SCORES, curve)
         return found
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON. They are sums over the patients, never their rows."""
-        return {
-            "size": self.size,
-            "grid": pack(np.array([self.weights, self.lams])),
-            "cavities": pack(self.cavities),
-            "shapes": pack(np.array([self.rate, self.bend, self.guard])),
-            "traced": pack(self.traced.astype(np.int32)),
-            "quantiles": pack(self.quantiles),
-            "links": self.links.to_dict(),
-            "description": self.description,
-            "adjusted": self.adjusted.tolist(),
-            "share": self.share,
-            "type": "laplace",
-        }
+    def encode(self) -> SavedLaplace:
+        """The record for a file."""
+        return SavedLaplace(
+            pack(np.array([self.weights, self.lams])),
+            pack(self.cavities),
+            pack(np.array([self.rate, self.bend, self.guard])),
+            pack(self.traced),
+            pack(self.quantiles),
+            self.links.encode(),
+            self.description,
+            self.adjusted.tolist(),
+            self.share,
+        )
 
     @classmethod
-    def from_dict(cls, record: dict[str, Any]) -> "LaplacePosterior":
-        """The inverse of `to_dict`. A damaged record raises ValueError or KeyError."""
-        links, size = _Links.from_dict(record["links"]), int(record["size"])
+    def decode(cls, saved: SavedLaplace, size: int) -> "LaplacePosterior":
+        """The inverse of `encode`, for a design with `size` columns."""
+        links = _Links.decode(saved.links, size)
         count = links.columns.size
-        for numbers, end in ((links.columns, size), (links.core, count)):
-            if np.any((numbers < 0) | (numbers >= end)):
-                raise ValueError("the posterior refers to a column that does not exist")
-        weights, lams = unpack(record["grid"], 2, -1).astype(float)
-        rate, bend, guard = unpack(record["shapes"], 3, count).astype(float)
-        traced = unpack(record["traced"], -1).astype(np.intp)
+        weights, lams = saved.grid.array(2, -1).astype(float)
+        rate, bend, guard = saved.shapes.array(3, count).astype(float)
+        traced = saved.traced.places(count, -1)
+        within(size, saved.adjusted)
         return cls(
             size=size,
             weights=weights,
             lams=lams,
-            cavities=unpack(record["cavities"], count, weights.size, 2),
+            cavities=saved.cavities.array(count, weights.size, 2),
             rate=rate,
             bend=bend,
             traced=traced,
-            quantiles=unpack(record["quantiles"], traced.size, SCORES.size),
+            quantiles=saved.quantiles.array(traced.size, SCORES.size),
             guard=guard,
             links=links,
-            description=str(record["description"]),
-            adjusted=np.array(record["adjusted"], np.intp),
-            share=float(record["share"]),
+            description=saved.description,
+            adjusted=np.array(saved.adjusted, np.intp),
+            share=saved.share,
         )

@@ -5,7 +5,6 @@ import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
-from typing import Any
 
 import pandas as pd
 
@@ -18,6 +17,21 @@ from .stability import Ensemble
 METHODS = ("bootstrap", "cv", "loo")
 COLUMNS = ["apparent", "optimism", "corrected", "conf_low", "conf_high"]
 TERMS_SHOWN = 15
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A validation in plain values, as a saved model keeps it."""
+
+    table: list[list[float | None]]
+    terms: list[str]
+    frequencies: list[float]
+    instability: float
+    method: str
+    counts: tuple[int, int, int]
+    seed: int
+    description: str
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,38 +90,35 @@ class Validation:
             )
         return self.ensemble.risks()
 
-    def to_dict(self) -> dict[str, Any]:
-        """Everything but the patients' rows, as plain JSON values."""
+    def findings(self) -> Findings:
+        """Everything but the patients' rows."""
         rows = self.table.to_numpy().tolist()
-        return {
-            "table": [[v if math.isfinite(v) else None for v in row] for row in rows],
-            "terms": self.selection.index.tolist(),
-            "frequencies": self.selection.tolist(),
-            "instability": self.instability,
-            "method": self.method,
-            "counts": [self.n, self.n_failed, self.n_empty],
-            "seed": self.seed,
-            "description": self.description,
-            "notes": list(self.notes),
-        }
+        return Findings(
+            [[v if math.isfinite(v) else None for v in row] for row in rows],
+            self.selection.index.tolist(),
+            self.selection.tolist(),
+            self.instability,
+            self.method,
+            (self.n, self.n_failed, self.n_empty),
+            self.seed,
+            self.description,
+            self.notes,
+        )
 
     @staticmethod
-    def from_dict(saved: dict[str, Any]) -> "Validation":
-        """Rebuild what `to_dict` wrote."""
-        check_choice("method", saved["method"], METHODS)
-        terms = pd.Index(list(map(str, saved["terms"])), name="term")
-        n, n_failed, n_empty = map(int, saved["counts"])
+    def of(found: Findings) -> "Validation":
+        """The inverse of `findings`."""
+        check_choice("method", found.method, METHODS)
+        terms = pd.Index(found.terms, name="term")
         return Validation(
-            pd.DataFrame(saved["table"], list(LABELS), COLUMNS, dtype=float),
-            pd.Series(saved["frequencies"], terms, dtype=float, name="frequency"),
-            float(saved["instability"]),
-            saved["method"],
-            n,
-            n_failed,
-            n_empty,
-            int(saved["seed"]),
-            str(saved["description"]),
-            tuple(map(str, saved["notes"])),
+            pd.DataFrame(found.table, list(LABELS), COLUMNS, dtype=float),
+            pd.Series(found.frequencies, terms, dtype=float, name="frequency"),
+            found.instability,
+            found.method,
+            *found.counts,
+            found.seed,
+            found.description,
+            found.notes,
         )
 
     def __repr__(self) -> str:

@@ -306,9 +306,9 @@ def test_duplicate_names_are_an_error():
     ("formula", "extra", "note"),
     [
         ("disease ~ age + z", COMPLETE.age, "cop"),
-        ("disease ~ age + z", 5, "onstant"),
-        ("disease ~ age + z", "same", "onstant"),
-        ("disease ~ age + scale(z)", 0.1, "onstant"),
+        ("disease ~ age + z", 5, "The same in every patient"),
+        ("disease ~ age + z", "same", "The same in every patient"),
+        ("disease ~ age + scale(z)", 0.1, "The same in every patient"),
         ("disease ~ .", np.nan, "Empty columns were left out: z"),
     ],
 )

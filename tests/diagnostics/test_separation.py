@@ -1,6 +1,5 @@
 """Separation, against cases made by hand and against linear programming."""
 
-import json
 import re
 from dataclasses import replace
 
@@ -27,7 +26,6 @@ def found(sample, factors=(), **settings):
     parts = Parts(sample, [np.flatnonzero(sample.y == value) for value in (0, 1)])
     for data in (parts, replace(sample, X=sparse.csc_array(sample.X))):
         assert separation(data, solution.fitted, factors) == answer
-    assert Separation.from_dict(json.loads(json.dumps(answer.to_dict()))) == answer
     return answer
 
 

@@ -1,8 +1,8 @@
 """The intervals against quadrature and statsmodels, and their invariances."""
 
-import json
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -233,23 +233,14 @@ def test_every_estimate_and_risk_lies_in_its_interval(shape):
 def test_json_gives_the_same_answers(sample):
     solution = fit(sample, Settings())
     posterior = approximate(sample, solution)
-    record = json.loads(json.dumps(posteriors.encode(posterior), allow_nan=False))
-    loaded = posteriors.decode(record, solution)
+    text = msgspec.json.encode(posteriors.encode(posterior))
+    record = msgspec.json.decode(text, type=posteriors.SavedPosterior)
+    loaded = posteriors.decode(record, solution, ())
     assert np.array_equal(limits(loaded, 0.8), limits(posterior, 0.8))
     assert np.array_equal(loaded.inclusion, posterior.inclusion)
     assert np.array_equal(
         *(p.link_limits(sample.X, None, 0.8) for p in (loaded, posterior))
     )
-    with pytest.raises(ValueError, match="reshape"):
-        posteriors.decode(record | {"moments": record["shapes"]}, solution)
-
-
-def test_no_covariance_is_kept_that_gives_away_a_row():
-    sample = study(400)
-    X = np.column_stack([sample.X, np.arange(400) == 7, np.arange(400) != 9])
-    for stored in (X, sparse.csr_array(X)):
-        joint = posterior_of(replace(sample, X=stored), lam=30.0).links.joint
-        assert np.count_nonzero(joint.covariance, axis=0).tolist() == [6] * 6 + [1, 1]
 
 
 @pytest.mark.parametrize("name", ["gusto", "ionosphere", "colon"])

@@ -66,7 +66,7 @@ def test_threads_can_share_one_result():
 
 def test_overlapping_validations_agree_and_give_blas_its_threads_back(monkeypatch):
     result, refit = FITS[0](), Study.refit
-    alone = [result.validate(n=3, seed=seed).to_dict() for seed in (0, 1)]
+    alone = [result.validate(n=3, seed=seed).findings() for seed in (0, 1)]
     started, ended = [threading.Event(), threading.Event()], threading.Event()
 
     def paced(study, *arguments):
@@ -84,7 +84,7 @@ def test_overlapping_validations_agree_and_give_blas_its_threads_back(monkeypatc
         before, second = threadpool_info(), pool.submit(later)
         first = result.validate(n=3, seed=0)
         ended.set()
-        assert [first.to_dict(), second.result().to_dict()] == alone
+        assert [first.findings(), second.result().findings()] == alone
         assert threadpool_info() == before
 
 

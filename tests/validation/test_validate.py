@@ -1,4 +1,3 @@
-import json
 import pickle
 import tracemalloc
 
@@ -265,11 +264,11 @@ def test_a_seed_gives_one_result_on_any_workers():
 
     distributed = pytest.importorskip("distributed")
     result = blogit("disease ~ .", HEART)
-    alone = result.validate(n=8, seed=4).to_dict()
-    assert result.validate(n=8, seed=5).to_dict()["table"] != alone["table"]
-    assert result.validate(n=8, seed=4, n_jobs=2).to_dict() == alone
+    alone = result.validate(n=8, seed=4).findings()
+    assert result.validate(n=8, seed=5).findings().table != alone.table
+    assert result.validate(n=8, seed=4, n_jobs=2).findings() == alone
     with joblib.parallel_config("multiprocessing"):
-        assert result.validate(n=8, seed=4, n_jobs=2).to_dict() == alone
+        assert result.validate(n=8, seed=4, n_jobs=2).findings() == alone
     cluster = distributed.LocalCluster(
         host="127.0.0.1",
         protocol="tcp://",
@@ -280,16 +279,14 @@ def test_a_seed_gives_one_result_on_any_workers():
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
     )
     with cluster, distributed.Client(cluster), joblib.parallel_config("dask"):
-        assert result.validate(n=8, seed=4, n_jobs=-1).to_dict() == alone
+        assert result.validate(n=8, seed=4, n_jobs=-1).findings() == alone
         assert sum(w.state.executed_count for w in cluster.workers.values()) > 0
 
 
 def test_it_travels_without_patients():
     frame = FAILURE.rename(columns={"age": "<b>"})
     checked = blogit("died ~ .", frame).validate(n=5)
-    loaded = Validation.from_dict(
-        json.loads(json.dumps(checked.to_dict(), allow_nan=False))
-    )
+    loaded = Validation.of(checked.findings())
     assert str(loaded) == str(checked) == str(pickle.loads(pickle.dumps(checked)))
     assert max(map(len, str(checked).split("\n"))) <= 88
     assert "&lt;b&gt;" in checked._repr_html_() and "<b>" not in checked._repr_html_()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .sample import FEWEST_PATIENTS, Floats, Mask
+from ..sample import FEWEST_PATIENTS, Floats, Mask
 
 
 def too_few(patients: Floats | float) -> Mask:

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from bayeslasso_logit import BlogitError, blogit, dataset, fit_matrix, load, storage
+from tests.reporting.models import clinic, heart, hostile
 
-from .models import clinic, heart, hostile
-
-FIXTURE = Path(__file__).with_name("version_1.json")
+FIXTURE = Path(__file__).with_name("first_release.json")
 
 
 @pytest.fixture
@@ -36,7 +35,7 @@ def same(res, loaded, new):
         ("y ~ . + I(2 * crp)", {"missing": "impute"}),
         ("y ~ crp + sex - 1", {"lam": np.float32(2), "standardize": False}),
         ("y ~ noise", {}),
-        ("y ~ I(age > 84) + I(crp - 1000 * ill)", {}),
+        ("y ~ I(age > 82) + I(crp - 1000 * ill)", {}),
     ],
 )
 def test_a_loaded_model_is_the_same_model(tmp_path, formula, options):
@@ -184,15 +183,28 @@ def test_a_version_1_file_still_loads():
     assert loaded._model.validation.n == 50
 
 
-@pytest.mark.parametrize("formula", ["age + chol + site", "sex + age + site - 1"])
-def test_the_one_patient_of_a_reference_level_is_not_in_the_file(formula, tmp_path):
-    patients = dataset("heart").assign(site=["A"] + ["B", "C"] * 151)
-    res = blogit(f"disease ~ {formula}", patients)
-    res.save(tmp_path / "model.json")
-    loaded = load(tmp_path / "model.json")
-    assert loaded._model.posterior.links.joint is None
-    assert loaded.bse.equals(res.bse)
-    assert loaded.predict(patients).equals(res.predict(patients))
-    assert res.predict(patients, interval=True).notna().all(axis=None)
-    with pytest.raises(BlogitError, match="relevel"):
-        loaded.predict(patients, interval=True)
+@pytest.mark.skipif(os.name != "posix", reason="file modes")
+@pytest.mark.parametrize("call", ["save", "report"])
+def test_a_write_protected_file_is_left_alone(call, tmp_path, monkeypatch):
+    def as_its_owner(self, mode="r", *args, **options):  # root may write to anything
+        if mode[0] in "aw" and self.exists() and not self.stat().st_mode & 0o200:
+            raise PermissionError(13, "Permission denied")
+        return opened(self, mode, *args, **options)
+
+    path, opened = tmp_path / "final.html", Path.open
+    path.write_text("signed off")
+    path.chmod(0o444)
+    monkeypatch.setattr(Path, "open", as_its_owner)
+    with pytest.raises(BlogitError, match="write-protected"):
+        getattr(blogit("y ~ crp", clinic()), call)(path)
+    assert path.read_text() == "signed off"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="groups")
+def test_a_file_keeps_its_group(path):
+    groups = {1} if os.geteuid() == 0 else {*os.getgroups()} - {path.stat().st_gid}
+    if not groups:
+        pytest.skip("the user is in one group only")
+    os.chown(path, -1, min(groups))
+    heart().save(path)
+    assert path.stat().st_gid == min(groups)

@@ -1,0 +1,255 @@
+"""The patients whom some combination of the columns sets apart from all the others.
+
+Sums over the patients, such as means and covariances, give such a patient's row away.
+One of k patients who share a combination has a leverage of 1/k or more, however the
+columns are coded, and that is how they are found.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ..estimators import Solution
+from ..matrices import (
+    Data,
+    Floats,
+    Indices,
+    Mask,
+    Sample,
+    Scaling,
+    gram,
+    measure,
+    null_space,
+    slices,
+)
+from ..sample import FEWEST_PATIENTS
+from .rule import too_few
+
+LEVERAGE = 1 / (FEWEST_PATIENTS - 0.8)  # between that of one in four and one in five
+SHARE = 0.05  # of a column's sum of squares. With less, the others hardly hide a few
+MOST_COLUMNS, MOST_WORK = 2000, 10**11  # in a combination, and rows × columns²
+NOISE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """Each row of `directions` combines the columns to 0 for all but a few patients.
+
+    It is 1 at its own one of the `pivots`, and 0 at the others. It is `telling` if its
+    patients have one outcome, or if it holds more than the fact that they belong to it.
+    `dominated` are other columns whose spread is a few patients', with their mean
+    among the `rest`.
+    """
+
+    directions: sparse.csr_array
+    pivots: Indices
+    telling: Mask
+    dominated: Indices
+    rest: Floats
+
+    def rows(self, sample: Sample) -> Mask:
+        """The patients who are set apart."""
+        return _apart(sample, self.directions)
+
+
+def exposure(data: Data, solution: Solution) -> Exposure:
+    """Look at every column alone and, unless they are too many, in combination."""
+    size, intercept = solution.coef.size, solution.settings.intercept
+    directions, pivots = _combinations(data, solution)
+    columns, rest, exact = _single_columns(data)
+    new = ~np.isin(columns, directions.indices)
+    exact &= intercept | (rest == 0)
+    if (own := columns[new & exact]).size:
+        places = np.tile(np.arange(own.size), 2), np.append(own, 0 * own)
+        values = np.append(np.ones(own.size), -rest[new & exact])
+        singles = sparse.csr_array((values, places), (own.size, size))
+        singles.eliminate_zeros()
+        directions = sparse.vstack([directions, singles], "csr")
+        pivots = np.append(pivots, own)
+    telling = np.zeros(0, bool)
+    if pivots.size:
+        measured, agreeing, opposed = data.total(_contents, directions)[0] > 0
+        telling = measured | ~(agreeing & opposed)
+    return Exposure(
+        directions, pivots, telling, columns[new & ~exact], rest[new & ~exact]
+    )
+
+
+def _single_columns(data: Data) -> tuple[Indices, Floats, Mask]:
+    """Those that a few patients dominate, the others' mean, and if all have it."""
+    scaling, _ = measure(data, True, True, exempt=None)
+    mean, sd, nobs = scaling.center[1:], scaling.scale[1:], scaling.nobs
+    count, first, second = data.total(_far_values, mean, sd, SHARE * nobs)[0]
+    others = np.maximum(nobs - count, 1e-9)
+    left = 1 - (second + first * first / others) / nobs
+    found = np.flatnonzero(too_few(count) & (left < SHARE) & ~scaling.constant[1:])
+    rest = (mean - sd * first / others)[found]
+    return found + 1, _tidied(rest, sd[found]), left[found] < 1e-10
+
+
+def _far_values(sample: Sample, mean: Floats, sd: Floats, cut: float) -> tuple[Floats]:
+    """Σw, Σwz and Σwz² over the standardised values of each column with z² > `cut`."""
+    X, weights, size = sample.X, sample.frequencies, mean.size
+
+    def sums(columns: Any, values: Floats, counts: Floats) -> Floats:
+        z = (values - mean[columns]) / sd[columns]
+        counts = counts * (z * z > cut)
+        return np.array([np.bincount(columns, counts * z**k, size) for k in range(3)])
+
+    if sparse.issparse(X):
+        X = X.tocoo()
+        zeros = weights.sum() - np.bincount(X.col, weights[X.row], size)
+        stored = sums(X.col, X.data, weights[X.row])
+        return (stored + sums(np.arange(size), np.zeros(size), zeros),)
+    total, reach = np.zeros((3, size)), sd * cut**0.5
+    for some in slices(weights.size, size):
+        block = X[some]
+        rows, columns = ((block > mean + reach) | (block < mean - reach)).nonzero()
+        if rows.size:
+            total += sums(columns, block[rows, columns], weights[some][rows])
+    return (total,)
+
+
+def _combinations(data: Data, solution: Solution) -> tuple[sparse.csr_array, Indices]:
+    """Those that are zero once the exposed patients are gone, and their pivots.
+
+    Their numbers come from the other patients alone. One of those may be exposed in
+    turn, so the search is repeated.
+    """
+    scaling, columns = solution.scaling, _searched(data, solution)
+    others, whole = data, None
+    while columns.size:
+        products = gram(others, scaling, columns)
+        whole = products if whole is None else whole
+        dependent, null = null_space(products)
+        free = columns[~dependent]
+        factor = linalg.cholesky(products[~dependent][:, ~dependent], lower=True)
+        inverse = linalg.solve_triangular(factor, np.eye(free.size), lower=True)
+        finish = partial(_supported, (scaling.nobs - free.size) / 2)
+        found = others.gathered(finish, _levered, scaling, free, inverse)
+        if not len(found):
+            break
+        exposing = _in_data_units(found @ inverse, scaling, free)
+        others = others.mapped(partial(_without, exposing))
+    if others is data:
+        return sparse.csr_array((0, solution.coef.size)), columns[:0]
+    assert whole is not None
+    # A combination that is zero for everybody tells of nobody.
+    sizes = np.einsum("ij,ij->i", null @ whole, null)
+    real = sizes > 1e-10 * (null**2 @ whole.diagonal())
+    pivots = columns[dependent][real]
+    null = null[real] * scaling.scale[pivots, None]
+    return _in_data_units(null, scaling, columns), pivots
+
+
+def _searched(data: Data, solution: Solution) -> Indices:
+    """All columns or, in wide data, those of terms and of the model."""
+    scaling, settings = solution.scaling, solution.settings
+    usable = ~scaling.constant
+    usable[list(scaling.copies)], usable[0] = False, settings.intercept
+    chosen = solution.free | (solution.coef != 0)
+    in_terms = chosen.copy()
+    for shape in settings.shapes:
+        in_terms[shape.columns] = True
+    rows = data.y.size if isinstance(data, Sample) else scaling.nobs
+    most = min(scaling.nobs - FEWEST_PATIENTS, MOST_COLUMNS, (MOST_WORK / rows) ** 0.5)
+    for wanted in (usable, usable & in_terms, usable & chosen):
+        if wanted.sum() <= most:
+            return np.flatnonzero(wanted)
+    return np.zeros(0, np.intp)
+
+
+def _levered(
+    sample: Sample, scaling: Scaling, columns: Indices, inverse: Floats
+) -> tuple[list[Floats]]:
+    """The weight and the whitened row of each patient with a high leverage."""
+    X = sample.X.tocsr() if sparse.issparse(sample.X) else sample.X
+    weights, slopes, found = sample.frequencies, columns[columns > 0] - 1, []
+    for some in slices(weights.size, columns.size):
+        block = X[some] if slopes.size == X.shape[1] else X[some][:, slopes]
+        U = scaling.standardise(block, columns) @ inverse.T
+        high = (np.einsum("ij,ij->i", U, U) > LEVERAGE) & (weights[some] > 0)
+        found.append(np.column_stack([weights[some][high], U[high]]))
+    return (found,)
+
+
+def _supported(most: float, parts: list[Floats]) -> Floats:
+    """The whitened combinations that rest on these rows alone, a few to each."""
+    table = np.vstack(parts)
+    table = table[np.argsort(-(table[:, 1:] ** 2).sum(axis=1), kind="stable")]
+    table = table[table[:, 0].cumsum() <= max(most, FEWEST_PATIENTS - 1)]
+    while len(table):
+        weights, U = table[:, 0], table[:, 1:]
+        _, lengths, axes = np.linalg.svd(np.sqrt(weights)[:, None] * U, False)
+        axes = axes[lengths > 1 - 1e-9]
+        if (high := ((U @ axes.T) ** 2).sum(axis=1) > LEVERAGE).all():
+            return np.asarray(axes)
+        table = table[high]
+    return np.empty((0, 0))
+
+
+def _in_data_units(
+    rows: Floats, scaling: Scaling, columns: Indices
+) -> sparse.csr_array:
+    """Combinations of standardised `columns`, as ones of 1 and all the columns of X."""
+    rows = rows * (np.abs(rows) > NOISE * np.abs(rows).max(axis=1, keepdims=True))
+    slopes = rows / scaling.scale[columns]
+    if columns[0] == 0:
+        center = scaling.center[columns]
+        slopes[:, 0] = _tidied(rows[:, 0] - slopes @ center, abs(slopes) @ abs(center))
+    places = slopes.nonzero()
+    values = _tidied(slopes[places], slopes[places])
+    shape = len(rows), scaling.scale.size
+    return sparse.csr_array((values, (places[0], columns[places[1]])), shape)
+
+
+def _tidied(values: Floats, sizes: Floats) -> Floats:
+    """Without the rounding errors, at ten digits of `sizes`."""
+    unit = 10 ** (9 - np.floor(np.log10(np.maximum(np.abs(sizes), 1e-200))))
+    return np.asarray(np.rint(values * unit) / unit)
+
+
+def _values(sample: Sample, directions: sparse.csr_array) -> sparse.coo_array:
+    """Each combination for each patient who counts."""
+    X = sample.X.tocsr() if sparse.issparse(sample.X) else sample.X
+    used = np.union1d(0, directions.indices)
+    weights, blocks = sample.frequencies, []
+    for some in slices(weights.size, used.size):
+        rows = sparse.hstack(
+            [
+                np.ones((weights[some].size, 1)),
+                sparse.csr_array(X[some][:, used[1:] - 1]),
+            ]
+        ).multiply(weights[some, None] > 0)
+        values = sparse.csr_array(rows @ directions[:, used].T)
+        noise = NOISE * sparse.csr_array(abs(rows) @ abs(directions[:, used]).T)
+        blocks.append(values.multiply(abs(values) > noise))
+    found = sparse.coo_array(sparse.vstack(blocks))
+    found.eliminate_zeros()
+    return found
+
+
+def _apart(sample: Sample, directions: sparse.csr_array) -> Mask:
+    if not directions.nnz:
+        return np.zeros(sample.y.size, bool)
+    return np.bincount(_values(sample, directions).row, minlength=sample.y.size) > 0
+
+
+def _without(directions: sparse.csr_array, sample: Sample) -> Sample:
+    return replace(sample, weights=sample.frequencies * ~_apart(sample, directions))
+
+
+def _contents(sample: Sample, directions: sparse.csr_array) -> tuple[Floats]:
+    """Counts for each combination, of its patients who are of three kinds.
+
+    They have a measurement in some combination, or an outcome with its sign, or
+    against.
+    """
+    values = _values(sample, directions)
+    measured = np.isin(values.row, values.row[np.abs(np.abs(values.data) - 1) > NOISE])
+    agreeing = (values.data > 0) == (sample.y[values.row] > 0)
+    kinds, size = (measured, agreeing, ~agreeing), directions.shape[0]
+    return (np.array([np.bincount(values.col, kind, size) for kind in kinds]),)
