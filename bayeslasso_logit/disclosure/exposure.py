@@ -5,6 +5,7 @@ One of k patients who share a combination has a leverage of 1/k or more, however
 columns are coded, and that is how they are found.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -52,34 +53,35 @@ class Exposure:
 
     def rows(self, sample: Sample) -> Mask:
         """The patients who are set apart."""
-        return _apart(sample, self.directions)
+        rows = _values(sample, self.directions).row if self.pivots.size else []
+        return np.isin(np.arange(sample.y.size), rows)
 
 
 def exposure(data: Data, solution: Solution) -> Exposure:
     """Look at every column alone and, unless they are too many, in combination."""
-    size, intercept = solution.coef.size, solution.settings.intercept
     directions, pivots = _combinations(data, solution)
-    columns, rest, exact = _single_columns(data)
+    columns, rest = _single_columns(data)
     new = ~np.isin(columns, directions.indices)
-    exact &= intercept | (rest == 0)
-    if (own := columns[new & exact]).size:
-        places = np.tile(np.arange(own.size), 2), np.append(own, 0 * own)
-        values = np.append(np.ones(own.size), -rest[new & exact])
-        singles = sparse.csr_array((values, places), (own.size, size))
-        singles.eliminate_zeros()
-        directions = sparse.vstack([directions, singles], "csr")
-        pivots = np.append(pivots, own)
-    telling = np.zeros(0, bool)
-    if pivots.size:
-        measured, agreeing, opposed = data.total(_contents, directions)[0] > 0
-        telling = measured | ~(agreeing & opposed)
+    columns, rest = columns[new], rest[new]
+    if not (pivots.size or columns.size):
+        return Exposure(directions, pivots, np.zeros(0, bool), columns, rest)
+    places = np.tile(np.arange(columns.size), 2), np.append(columns, 0 * columns)
+    values = np.append(np.ones(columns.size), -rest * solution.settings.intercept)
+    singles = sparse.csr_array((values, places), (columns.size, solution.coef.size))
+    singles.eliminate_zeros()
+    directions = sparse.vstack([directions, singles], "csr")
+    patients, measured, agreeing, opposed = data.total(_contents, directions)[0]
+    exact = too_few(patients[pivots.size :])
+    kept = np.flatnonzero(np.append(np.ones(pivots.size, bool), exact))
+    telling = (measured > 0) | (agreeing * opposed == 0)
+    pivots = np.append(pivots, columns[exact])
     return Exposure(
-        directions, pivots, telling, columns[new & ~exact], rest[new & ~exact]
+        directions[kept], pivots, telling[kept], columns[~exact], rest[~exact]
     )
 
 
-def _single_columns(data: Data) -> tuple[Indices, Floats, Mask]:
-    """Those that a few patients dominate, the others' mean, and if all have it."""
+def _single_columns(data: Data) -> tuple[Indices, Floats]:
+    """Those that a few patients dominate, and their means among the others."""
     scaling, _ = measure(data, True, True, exempt=None)
     mean, sd, nobs = scaling.center[1:], scaling.scale[1:], scaling.nobs
     count, first, second = data.total(_far_values, mean, sd, SHARE * nobs)[0]
@@ -87,7 +89,7 @@ def _single_columns(data: Data) -> tuple[Indices, Floats, Mask]:
     left = 1 - (second + first * first / others) / nobs
     found = np.flatnonzero(too_few(count) & (left < SHARE) & ~scaling.constant[1:])
     rest = (mean - sd * first / others)[found]
-    return found + 1, _tidied(rest, sd[found]), left[found] < 1e-10
+    return found + 1, _tidied(rest, sd[found])
 
 
 def _far_values(sample: Sample, mean: Floats, sd: Floats, cut: float) -> tuple[Floats]:
@@ -125,15 +127,15 @@ def _combinations(data: Data, solution: Solution) -> tuple[sparse.csr_array, Ind
         products = gram(others, scaling, columns)
         whole = products if whole is None else whole
         dependent, null = null_space(products)
-        free = columns[~dependent]
+        if not (free := columns[~dependent]).size:
+            break
         factor = linalg.cholesky(products[~dependent][:, ~dependent], lower=True)
         inverse = linalg.solve_triangular(factor, np.eye(free.size), lower=True)
         finish = partial(_supported, (scaling.nobs - free.size) / 2)
         found = others.gathered(finish, _levered, scaling, free, inverse)
         if not len(found):
             break
-        exposing = _in_data_units(found @ inverse, scaling, free)
-        others = others.mapped(partial(_without, exposing))
+        others = others.mapped(partial(_without, scaling, free, found @ inverse))
     if others is data:
         return sparse.csr_array((0, solution.coef.size)), columns[:0]
     assert whole is not None
@@ -142,7 +144,10 @@ def _combinations(data: Data, solution: Solution) -> tuple[sparse.csr_array, Ind
     real = sizes > 1e-10 * (null**2 @ whole.diagonal())
     pivots = columns[dependent][real]
     null = null[real] * scaling.scale[pivots, None]
-    return _in_data_units(null, scaling, columns), pivots
+    directions = _in_data_units(null, scaling, columns)
+    # Beside an enormous value, a column can look constant only by rounding.
+    few = np.flatnonzero(data.total(_contents, directions)[0][0] < scaling.nobs / 2)
+    return directions[few], pivots[few]
 
 
 def _searched(data: Data, solution: Solution) -> Indices:
@@ -162,15 +167,23 @@ def _searched(data: Data, solution: Solution) -> Indices:
     return np.zeros(0, np.intp)
 
 
+def _whitened(
+    sample: Sample, scaling: Scaling, columns: Indices, combinations: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    """Combinations of the standardised `columns`, for a few rows at a time."""
+    X = sample.X.tocsr() if sparse.issparse(sample.X) else sample.X
+    slopes = columns[columns > 0] - 1
+    for some in slices(X.shape[0], columns.size):
+        block = X[some] if slopes.size == X.shape[1] else X[some][:, slopes]
+        yield some, scaling.standardise(block, columns) @ combinations.T
+
+
 def _levered(
     sample: Sample, scaling: Scaling, columns: Indices, inverse: Floats
 ) -> tuple[list[Floats]]:
     """The weight and the whitened row of each patient with a high leverage."""
-    X = sample.X.tocsr() if sparse.issparse(sample.X) else sample.X
-    weights, slopes, found = sample.frequencies, columns[columns > 0] - 1, []
-    for some in slices(weights.size, columns.size):
-        block = X[some] if slopes.size == X.shape[1] else X[some][:, slopes]
-        U = scaling.standardise(block, columns) @ inverse.T
+    weights, found = sample.frequencies, []
+    for some, U in _whitened(sample, scaling, columns, inverse):
         high = (np.einsum("ij,ij->i", U, U) > LEVERAGE) & (weights[some] > 0)
         found.append(np.column_stack([weights[some][high], U[high]]))
     return (found,)
@@ -195,7 +208,9 @@ def _in_data_units(
     rows: Floats, scaling: Scaling, columns: Indices
 ) -> sparse.csr_array:
     """Combinations of standardised `columns`, as ones of 1 and all the columns of X."""
-    rows = rows * (np.abs(rows) > NOISE * np.abs(rows).max(axis=1, keepdims=True))
+    rows = rows * (
+        np.abs(rows) > NOISE * np.abs(rows).max(axis=1, keepdims=True, initial=0)
+    )
     slopes = rows / scaling.scale[columns]
     if columns[0] == 0:
         center = scaling.center[columns]
@@ -232,24 +247,25 @@ def _values(sample: Sample, directions: sparse.csr_array) -> sparse.coo_array:
     return found
 
 
-def _apart(sample: Sample, directions: sparse.csr_array) -> Mask:
-    if not directions.nnz:
-        return np.zeros(sample.y.size, bool)
-    return np.bincount(_values(sample, directions).row, minlength=sample.y.size) > 0
-
-
-def _without(directions: sparse.csr_array, sample: Sample) -> Sample:
-    return replace(sample, weights=sample.frequencies * ~_apart(sample, directions))
+def _without(
+    scaling: Scaling, columns: Indices, combinations: Floats, sample: Sample
+) -> Sample:
+    """The sample with no weight on those whom whitened combinations rest on."""
+    weights = sample.frequencies
+    for some, U in _whitened(sample, scaling, columns, combinations):
+        weights[some] *= np.einsum("ij,ij->i", U, U) < LEVERAGE / 2
+    return replace(sample, weights=weights)
 
 
 def _contents(sample: Sample, directions: sparse.csr_array) -> tuple[Floats]:
-    """Counts for each combination, of its patients who are of three kinds.
+    """The patients of each combination: all of them, and those of three kinds.
 
-    They have a measurement in some combination, or an outcome with its sign, or
+    They have a measurement in any combination, an outcome with its sign, or one
     against.
     """
     values = _values(sample, directions)
     measured = np.isin(values.row, values.row[np.abs(np.abs(values.data) - 1) > NOISE])
     agreeing = (values.data > 0) == (sample.y[values.row] > 0)
-    kinds, size = (measured, agreeing, ~agreeing), directions.shape[0]
+    kinds = sample.frequencies[values.row], measured, agreeing, ~agreeing
+    size = directions.shape[0]
     return (np.array([np.bincount(values.col, kind, size) for kind in kinds]),)

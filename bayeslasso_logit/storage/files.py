@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ..errors import BlogitError
 from ..model import Model
 from ..reporting.files import as_path, write_atomically
@@ -42,6 +44,7 @@ def read(path: object, functions: Mapping[str, Callable[..., Any]] | None) -> Mo
     except BlogitError:
         raise
     except (
+        msgspec.ValidationError,
         ValueError,
         LookupError,
         TypeError,

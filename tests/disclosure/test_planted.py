@@ -141,11 +141,16 @@ def test_a_small_level_with_both_outcomes_keeps_its_interval(tmp_path):
     )
 
 
-def test_a_gross_value_gives_neither_itself_nor_its_row(tmp_path):
+@pytest.mark.parametrize("value", [9999, 99_999_999])
+def test_a_gross_value_gives_neither_itself_nor_its_row(value, tmp_path):
     frame, _ = study("gross")
+    frame.loc[0, "a"] = value
     result = blogit("y ~ age + bmi + a", frame, force=["age", "bmi", "a"])
     model = shared(result, tmp_path)._model
-    assert model.solution.scaling.center[3] == pytest.approx(frame.a[1:].mean())
+    assert model.solution.scaling.center[3] == pytest.approx(
+        frame.a[1:].mean(), abs=1e-3
+    )
+    assert not model.withheld.intervals
     covariance = model.posterior.links.joint.moments(np.eye(4))[1]
     sd = np.sqrt(covariance.diagonal())
     assert np.abs(covariance[3] / sd / sd[3])[:3].max() < 0.1
