@@ -22,7 +22,8 @@ class BlogitWarning(UserWarning):
 def warn(message: str) -> None:
     """Raise a BlogitWarning at the first line outside this package."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals["__name__"].startswith(f"{__package__}."):
+    ours = f"{__package__}.", "contextlib", "functools"  # these wrap our functions
+    while frame.f_back and frame.f_globals["__name__"].startswith(ours):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, BlogitWarning, stacklevel=level)
 

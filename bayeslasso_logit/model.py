@@ -16,6 +16,7 @@ from .landmarks import Landmark, landmarks, steps
 from .matrices import Data, Floats, Sample, likelihood_of
 from .matrices.scaling import unchanged
 from .posterior import Posterior, posterior_or_reason
+from .runtime import watched
 from .validation import Validation, apparent, apparent_of
 from .version import __version__
 
@@ -81,6 +82,7 @@ class Model:
         return replace(self.risk_model, coef=coef).own_link(training.predictors)
 
     @cached_property
+    @watched("Computing intervals")
     def posterior(self) -> Posterior | str:
         """The posterior, or the reason why there is none."""
         found = posterior_or_reason(self._data(), self.solution, self.stack)

@@ -20,7 +20,7 @@ from .errors import BlogitError
 from .estimators import DEFAULT
 from .reporting.labels import checked
 from .reporting.numbers import counted, significant
-from .runtime import names_of_caller
+from .runtime import names_of_caller, watched
 from .score import Score, points, rival
 
 if TYPE_CHECKING:
@@ -97,6 +97,7 @@ class BlogitResults(Attributes):
         """
         return coefficients.conf_int(self._model, alpha)
 
+    @watched("Summarising")
     def summary(self, *, all: bool = False, level: float = 0.95) -> Summary:
         """The data, the odds ratios, the prior, diagnostics and notes.
 
@@ -124,6 +125,7 @@ class BlogitResults(Attributes):
 
         return summarise(self._model, all, level)
 
+    @watched("Computing effects")
     def effects(
         self,
         variables: Any = None,
@@ -238,6 +240,7 @@ class BlogitResults(Attributes):
         """
         return prediction.predict(self._model, new, kind, level if interval else None)
 
+    @watched("Comparing")
     def compare(self) -> Comparison:
         """This fit beside statsmodels' unpenalised `Logit` on the same design.
 
@@ -283,6 +286,7 @@ class BlogitResults(Attributes):
         """
         return coefficients.draws(self._model, draws, seed)
 
+    @watched("Reducing")
     def reduce(self, size: int | None = None) -> BlogitResults:
         """A short model that predicts about as well, as a result of its own.
 
@@ -302,6 +306,7 @@ class BlogitResults(Attributes):
         """
         return BlogitResults(reduced(self._model, size))
 
+    @watched("Scoring")
     def points(self, size: int | None = None) -> Score:
         """A bedside score of small whole numbers, from the short model of that `size`.
 
@@ -431,6 +436,7 @@ class BlogitResults(Attributes):
 
         return evaluate(self._model.risk_model, new, by, threshold, rival(against))
 
+    @watched("Describing")
     def describe(
         self, by: Any = None, *, labels: Mapping[str, str] | None = None
     ) -> Description:
@@ -454,6 +460,7 @@ class BlogitResults(Attributes):
 
         return describe(self._model, by, checked(labels))
 
+    @watched("Drawing")
     def plot(self, kind: str, ax: Any = None, **options: Any) -> Any:
         """Draw a figure with matplotlib, and return its Axes.
 
@@ -496,6 +503,7 @@ class BlogitResults(Attributes):
 
         return equation(self._model)
 
+    @watched("Reporting")
     def report(
         self,
         path: str | os.PathLike[str],
@@ -533,6 +541,7 @@ class BlogitResults(Attributes):
 
         write_report(self._model, path, checked(labels), title, external, by)
 
+    @watched("Saving")
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON that holds no patient's row. `load` reads it back.
 

@@ -3,10 +3,13 @@
 import importlib
 import itertools
 import sys
+import threading
 import time
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
@@ -16,6 +19,11 @@ from numba.core.caching import FunctionCache
 from .errors import BlogitError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_WATCHED = ContextVar("watched", default=False)
+COMPILING = (
+    "bayeslasso_logit is compiling for this machine. That takes some seconds, the "
+    "first time that each feature is used."
+)
 
 
 class _Cache(FunctionCache):
@@ -23,15 +31,23 @@ class _Cache(FunctionCache):
 
     def load_overload(self, *signature: Any) -> Any:
         try:
-            return super().load_overload(*signature)
+            found = super().load_overload(*signature)
         except Exception:  # unpickling and LLVM raise all kinds
             with suppress(OSError):
                 self.flush()
-            return None
+            found = None
+        if found is None:
+            _say_why()
+        return found
 
     def save_overload(self, *compiled: Any) -> None:
         with suppress(Exception):
             super().save_overload(*compiled)
+
+
+@cache
+def _say_why() -> None:
+    print(COMPILING, file=sys.stderr, flush=True)
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -108,6 +124,36 @@ def steps(label: str, delay: float = 2) -> Iterator[int]:
     first = next(count)
     options: dict[str, Any] = {"leave": False, "mininterval": 1, "unit": " steps"}
     yield from tqdm(itertools.count(first), label, initial=first, **options)
+
+
+@contextmanager
+def watched(label: str, delay: float = 2) -> Iterator[None]:
+    """Show the time spent, after `delay` seconds, on work that has no steps to count.
+
+    It also serves as a decorator. Of nested ones only the outermost shows.
+    """
+    if _WATCHED.get():
+        yield
+        return
+
+    def tick() -> None:
+        if not done.wait(delay):
+            from tqdm import tqdm
+
+            with tqdm(desc=label, bar_format="{desc}: {elapsed}", leave=False) as bar:
+                bar.start_t = time.time() - delay
+                while not done.is_set():
+                    bar.refresh()
+                    done.wait(0.5)
+
+    done, token = threading.Event(), _WATCHED.set(True)
+    (clock := threading.Thread(target=tick, daemon=True)).start()
+    try:
+        yield
+    finally:
+        _WATCHED.reset(token)
+        done.set()
+        clock.join()
 
 
 def names_of_caller() -> Mapping[str, Any]:

@@ -6,6 +6,8 @@ import numpy as np
 
 from .sample import Floats
 
+MOST_SORTED = 2**20  # values at once, since sorting takes several copies
+
 
 def quantile(
     values: Floats, weights: Floats | None, shares: Any, between: bool = True
@@ -14,7 +16,15 @@ def quantile(
 
     Unless `between`, each is rounded down to a value that a row has. NaN is skipped.
     """
-    shares, columns = np.asarray(shares, float), np.c_[values]
+    shares, columns = (
+        np.asarray(shares, float),
+        values if values.ndim > 1 else values[:, None],
+    )
+    if columns.size > MOST_SORTED and columns.shape[1] > 1:
+        halves = np.array_split(columns, 2, axis=1)
+        return np.concatenate(
+            [quantile(v, weights, shares, between) for v in halves], -1
+        )
     known = ~np.isnan(columns)
     if weights is None:
         total = known.sum(axis=0)

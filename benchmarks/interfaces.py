@@ -34,7 +34,7 @@ from . import harness
 
 Call = Callable[[], object]
 Job = tuple[str, Call, Call | None]
-SHAPES = ("small", "wide", "tall", "sparse")
+SHAPES = ("small", "wide", "tall", "sparse", "levels")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Study:
     @property
     def classical(self) -> bool:
         """Whether maximum likelihood exists, so that statsmodels can be the peer."""
-        return self.frame is not None and self.X.shape[1] < 100
+        return self.frame is not None and self.X.shape[1] < 300
 
     def fit(self) -> BlogitResults:
         if self.frame is None:
@@ -58,21 +58,29 @@ class Study:
 
 
 def simulate(shape: str, times: int) -> Study:
-    """Wide data grow in columns, and the others in rows."""
+    """Wide data grow in columns, a factor in levels, and the others in rows."""
     rng = np.random.default_rng(SHAPES.index(shape))
     if shape == "sparse":
         n, p = 5_000 * times, 500
         X = sparse.random(n, p, 0.01, "csr", random_state=rng, data_rvs=np.ones)
         link = X[:, :50] @ rng.normal(0, 1.5, 50) - 1
         return Study(None, X, (link + rng.logistic(size=n) > 0) * 1, 100_000 * times)
-    n, p = {"small": (300, 10), "wide": (100, 1_000), "tall": (20_000, 20)}[shape]
-    n, p = (n, p * times) if shape == "wide" else (n * times, p)
+    n, p = {
+        "small": (300 * times, 10),
+        "wide": (100, 1_000 * times),
+        "tall": (20_000 * times, 20),
+        "levels": (5_000, 10),
+    }[shape]
     X = rng.normal(size=(n, p)) + 0.5 * rng.normal(size=(n, 1))
     link = X[:, :5] @ [1.2, -1.0, 0.8, -0.6, 0.4] - 0.5
     frame = pd.DataFrame(X, columns=[f"v{j}" for j in range(p)])
     if shape != "wide":
         frame["sex"] = rng.choice(["female", "male"], n)
         frame["stage"] = rng.choice(["I", "II", "III", "IV"], n)
+        if shape == "levels":
+            site = rng.integers(20 * times, size=n)
+            frame["site"] = [f"site {k}" for k in site]
+            link += rng.normal(0, 0.5, 20 * times)[site]
         link += 0.5 * (frame.sex == "male") + 0.8 * (frame.stage == "IV")
         X = pd.get_dummies(frame, drop_first=True).to_numpy(float)
     y = np.asarray(link + rng.logistic(size=n) > 0) * 1
@@ -140,6 +148,7 @@ def jobs(study: Study, folder: Path) -> Iterator[Job]:
         lambda: res.validate("cv", n=20),
         lambda: cross_validate(pipeline(), X, y, cv=folds, scoring=scores),
     )
+    yield from _analyses(res, study, given)
     mine, other = BlogitClassifier(), pipeline()
     yield "estimator, `fit`", lambda: mine.fit(X, y), lambda: other.fit(X, y)
     yield (
@@ -147,6 +156,22 @@ def jobs(study: Study, folder: Path) -> Iterator[Job]:
         lambda: mine.predict_proba(X),
         lambda: other.predict_proba(X),
     )
+
+
+def _analyses(res: BlogitResults, study: Study, given: Any) -> Iterator[Job]:
+    """Calls that have no peer in Python."""
+    yield "`effects`", res.effects, None
+    yield "`describe`", lambda: str(res.describe()), None
+    yield "`reduce`", res.reduce, None
+    yield "`points`", res.points, None
+    if (frame := study.frame) is None:
+        return
+    yield "`evaluate`", lambda: res.evaluate(frame), None
+    yield "`recalibrate`", lambda: res.recalibrate(frame), None
+    yield "`update`", lambda: res.update("~ . - v0"), None
+    lost = np.random.default_rng(0).random((len(frame), 3)) < 0.1
+    gaps = frame.assign(**given.iloc[:, :3].mask(lost))
+    yield "fit, imputing", lambda: blogit("y ~ .", gaps, missing="impute"), None
 
 
 def _figures(

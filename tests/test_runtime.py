@@ -1,10 +1,13 @@
-"""numba's cache may be damaged or unwritable."""
+"""numba's cache may be damaged or unwritable, and waits are explained."""
 
 import importlib.util
 import sys
+import time
 
 import pytest
 from numba.core import caching
+
+from bayeslasso_logit import runtime
 
 SOURCE = """
 from bayeslasso_logit.runtime import kernel
@@ -48,3 +51,22 @@ def test_a_full_disk_costs_only_the_cache(fresh, monkeypatch):
 
     monkeypatch.setattr(caching.IndexDataCacheFile, "save", full)
     assert fresh()(2) == 4
+
+
+def test_compiling_says_why_it_waits_once(fresh, capsys):
+    runtime._say_why.cache_clear()
+    double = fresh()
+    assert (double(1), double(1.5)) == (2, 3)
+    assert capsys.readouterr().err.count("is compiling") == 1
+
+
+def test_only_slow_work_shows_a_clock(capsys):
+    with runtime.watched("Quick", delay=60):
+        pass
+    shown = ""
+    with runtime.watched("Outer", delay=0), runtime.watched("Inner", delay=0):
+        for _ in range(3000):
+            if "Outer" in (shown := shown + capsys.readouterr().err):
+                break
+            time.sleep(0.01)
+    assert "Outer" in shown and "Quick" not in shown and "Inner" not in shown

@@ -5,7 +5,6 @@ One of k patients who share a combination has a leverage of 1/k or more, however
 columns are coded, and that is how they are found.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -25,8 +24,12 @@ from ..matrices import (
     measure,
     null_space,
     slices,
+    standardised,
 )
+from ..matrices.dense import Dense
+from ..matrices.products import in_memory
 from ..sample import FEWEST_PATIENTS
+from ..threads import one_blas_thread
 from .rule import too_few
 
 LEVERAGE = 1 / (FEWEST_PATIENTS - 0.8)  # between that of one in four and one in five
@@ -57,10 +60,16 @@ class Exposure:
         return np.isin(np.arange(sample.y.size), rows)
 
 
+@one_blas_thread
 def exposure(data: Data, solution: Solution) -> Exposure:
     """Look at every column alone and, unless they are too many, in combination."""
-    directions, pivots = _combinations(data, solution)
-    columns, rest = _single_columns(data)
+    searched, scaling = _searched(data, solution), solution.scaling
+    directions, pivots, levered = _combinations(data, scaling, searched)
+    # A few patients can dominate a column only with a high leverage.
+    whole = searched.size + scaling.constant[1:].sum() == solution.coef.size
+    columns, rest = (
+        (pivots, np.zeros(0)) if whole and not levered else _single_columns(data)
+    )
     new = ~np.isin(columns, directions.indices)
     columns, rest = columns[new], rest[new]
     if not (pivots.size or columns.size):
@@ -115,15 +124,16 @@ def _far_values(sample: Sample, mean: Floats, sd: Floats, cut: float) -> tuple[F
     return (total,)
 
 
-def _combinations(data: Data, solution: Solution) -> tuple[sparse.csr_array, Indices]:
+def _combinations(
+    data: Data, scaling: Scaling, columns: Indices
+) -> tuple[sparse.csr_array, Indices, bool]:
     """Those that are zero once the exposed patients are gone, and their pivots.
 
     Their numbers come from the other patients alone. One of those may be exposed in
-    turn, so the search is repeated.
+    turn, so the search is repeated. Also says whether any leverage may be high.
     """
-    scaling, columns = solution.scaling, _searched(data, solution)
-    others, whole = data, None
-    while columns.size:
+    others, whole, levered = data, None, not _plainly_safe(data, scaling, columns)
+    while levered and columns.size:
         products = gram(others, scaling, columns)
         whole = products if whole is None else whole
         dependent, null = null_space(products)
@@ -132,12 +142,13 @@ def _combinations(data: Data, solution: Solution) -> tuple[sparse.csr_array, Ind
         factor = linalg.cholesky(products[~dependent][:, ~dependent], lower=True)
         inverse = linalg.solve_triangular(factor, np.eye(free.size), lower=True)
         finish = partial(_supported, (scaling.nobs - free.size) / 2)
-        found = others.gathered(finish, _levered, scaling, free, inverse)
+        found, count = others.gathered(finish, _levered, scaling, free, inverse)
+        levered = bool(count) or others is not data or bool(dependent.any())
         if not len(found):
             break
         others = others.mapped(partial(_without, scaling, free, found @ inverse))
     if others is data:
-        return sparse.csr_array((0, solution.coef.size)), columns[:0]
+        return sparse.csr_array((0, scaling.scale.size)), columns[:0], levered
     assert whole is not None
     # A combination that is zero for everybody tells of nobody.
     sizes = np.einsum("ij,ij->i", null @ whole, null)
@@ -147,7 +158,19 @@ def _combinations(data: Data, solution: Solution) -> tuple[sparse.csr_array, Ind
     directions = _in_data_units(null, scaling, columns)
     # Beside an enormous value, a column can look constant only by rounding.
     few = np.flatnonzero(data.total(_contents, directions)[0][0] < scaling.nobs / 2)
-    return directions[few], pivots[few]
+    return directions[few], pivots[few], True
+
+
+def _plainly_safe(data: Data, scaling: Scaling, columns: Indices) -> bool:
+    """Whether some of many rows bound every leverage, by |z|² over an eigenvalue."""
+    if not isinstance(data, Sample) or not isinstance(
+        rows := in_memory(data, scaling), Dense
+    ):
+        return False
+    if not columns.size or rows.rows < 1000 * columns.size:
+        return False
+    products = gram(data.take(np.arange(0, rows.rows, 16)), scaling, columns)
+    return bool(rows.norms.max() < LEVERAGE * np.linalg.eigvalsh(products)[0])
 
 
 def _searched(data: Data, solution: Solution) -> Indices:
@@ -167,31 +190,22 @@ def _searched(data: Data, solution: Solution) -> Indices:
     return np.zeros(0, np.intp)
 
 
-def _whitened(
-    sample: Sample, scaling: Scaling, columns: Indices, combinations: Floats
-) -> Iterator[tuple[slice, Floats]]:
-    """Combinations of the standardised `columns`, for a few rows at a time."""
-    X = sample.X.tocsr() if sparse.issparse(sample.X) else sample.X
-    slopes = columns[columns > 0] - 1
-    for some in slices(X.shape[0], columns.size):
-        block = X[some] if slopes.size == X.shape[1] else X[some][:, slopes]
-        yield some, scaling.standardise(block, columns) @ combinations.T
-
-
 def _levered(
     sample: Sample, scaling: Scaling, columns: Indices, inverse: Floats
 ) -> tuple[list[Floats]]:
     """The weight and the whitened row of each patient with a high leverage."""
-    weights, found = sample.frequencies, []
-    for some, U in _whitened(sample, scaling, columns, inverse):
-        high = (np.einsum("ij,ij->i", U, U) > LEVERAGE) & (weights[some] > 0)
-        found.append(np.column_stack([weights[some][high], U[high]]))
-    return (found,)
+    leverage = in_memory(sample, scaling).variances(columns, inverse.T @ inverse)
+    high = sample.take(np.flatnonzero((leverage > LEVERAGE) & (sample.frequencies > 0)))
+    whitened = standardised(high, scaling, columns) @ inverse.T
+    return ([np.column_stack([high.frequencies, whitened])],)
 
 
-def _supported(most: float, parts: list[Floats]) -> Floats:
-    """The whitened combinations that rest on these rows alone, a few to each."""
-    table = np.vstack(parts)
+def _supported(most: float, parts: list[Floats]) -> tuple[Floats, int]:
+    """The whitened combinations that rest on these rows alone, a few to each.
+
+    Also counts the rows.
+    """
+    count = len(table := np.vstack(parts))
     table = table[np.argsort(-(table[:, 1:] ** 2).sum(axis=1), kind="stable")]
     table = table[table[:, 0].cumsum() <= max(most, FEWEST_PATIENTS - 1)]
     while len(table):
@@ -199,9 +213,9 @@ def _supported(most: float, parts: list[Floats]) -> Floats:
         _, lengths, axes = np.linalg.svd(np.sqrt(weights)[:, None] * U, False)
         axes = axes[lengths > 1 - 1e-9]
         if (high := ((U @ axes.T) ** 2).sum(axis=1) > LEVERAGE).all():
-            return np.asarray(axes)
+            return np.asarray(axes), count
         table = table[high]
-    return np.empty((0, 0))
+    return np.empty((0, 0)), count
 
 
 def _in_data_units(
@@ -251,10 +265,9 @@ def _without(
     scaling: Scaling, columns: Indices, combinations: Floats, sample: Sample
 ) -> Sample:
     """The sample with no weight on those whom whitened combinations rest on."""
-    weights = sample.frequencies
-    for some, U in _whitened(sample, scaling, columns, combinations):
-        weights[some] *= np.einsum("ij,ij->i", U, U) < LEVERAGE / 2
-    return replace(sample, weights=weights)
+    rows = in_memory(sample, scaling)
+    others = rows.variances(columns, combinations.T @ combinations) < LEVERAGE / 2
+    return replace(sample, weights=sample.frequencies * others)
 
 
 def _contents(sample: Sample, directions: sparse.csr_array) -> tuple[Floats]:

@@ -12,11 +12,13 @@ from ..matrices.term_bases import recode
 from ..solvers import Estimate, Point, Problem
 from ..solvers.problem import criterion
 from ..term_shapes import TermShape
+from ..threads import one_blas_thread
 from .records import Settings, Solution
 from .stretch import stretched
 from .unpenalised import forced_model, null_model
 
 
+@one_blas_thread
 def fit(data: Data, settings: Settings, start: Solution | None = None) -> Solution:
     """Fit the data. A `start` from similar data saves steps and changes no result."""
     method = settings.estimator

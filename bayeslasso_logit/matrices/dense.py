@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..sample import Floats, Indices, Sample
+from ..threads import over_rows
 from . import kernels
 from .likelihood import InMemory
 from .rank import nullity
@@ -43,9 +44,13 @@ class _Rows(InMemory):
 
     def variances(self, columns: Indices, covariance: Floats) -> Floats:
         variances = np.empty(self.rows)
-        for rows in slices(self.rows, columns.size):
-            Zt = self.standardised(rows, columns).T
-            variances[rows] = np.einsum("ij,ij->j", covariance @ Zt, Zt)
+
+        def run(some: slice) -> None:
+            for rows in slices(some, columns.size):
+                Zt = self.standardised(rows, columns).T
+                variances[rows] = np.einsum("ij,ij->j", covariance @ Zt, Zt)
+
+        over_rows(run, self.rows, columns.size)
         return np.maximum(variances, 0)
 
     def product(self, rows: slice, columns: Indices, matrix: Floats) -> Floats:
@@ -97,15 +102,20 @@ class Dense(_Rows):
         intercept = w[0] if self.far else w[0] - slopes.dot(center[1:])
         used = (w[1:] != 0).nonzero()[0]
         few = used.size * 16 < slopes.size
-        loss, gradient = 0.0, np.zeros(w.size)
-        for start in range(0, self.rows, self.step):
-            rows = slice(start, start + self.step)
-            X = self.X[rows] - center[1:] if self.far else self.X[rows]
-            residual = X[:, used] @ slopes[used] if few else X @ slopes
-            residual += intercept
-            loss += self.to_residual(residual, start)
-            gradient[0] += residual.sum()
-            gradient[1:] += residual @ X
+
+        def run(some: slice) -> tuple[float, Floats]:
+            loss, gradient = 0.0, np.zeros(w.size)
+            for start in range(some.start, some.stop, self.step):
+                X = self.X[start : min(start + self.step, some.stop)]
+                X = X - center[1:] if self.far else X
+                residual = X[:, used] @ slopes[used] if few else X @ slopes
+                residual += intercept
+                loss += self.to_residual(residual, start)
+                gradient[0] += residual.sum()
+                gradient[1:] += residual @ X
+            return loss, gradient
+
+        loss, gradient = over_rows(run, *self.X.shape)
         if not self.far:
             gradient -= gradient[0] * center
         return loss, gradient / scale
@@ -130,27 +140,37 @@ class Dense(_Rows):
         ).T
 
     def _summed(self, columns: Indices, rows: Indices, variance: Floats) -> Floats:
-        hessian, lines = np.zeros((columns.size, columns.size)), np.arange(columns.size)
-        for start in range(0, rows.size, 1040):
-            part = slice(start, start + 1040)
-            Zt = _block(self.X, self.scaling, rows[part], columns)
-            hessian += _gram(Zt, lines, variance[part])
-        return hessian
+        lines = np.arange(columns.size)
+
+        def run(some: slice) -> Floats:
+            hessian = np.zeros((columns.size, columns.size))
+            for start in range(some.start, some.stop, 1040):
+                part = slice(start, min(start + 1040, some.stop))
+                Zt = _block(self.X, self.scaling, rows[part], columns)
+                hessian += _gram(Zt, lines, variance[part])
+            return hessian
+
+        return np.asarray(over_rows(run, rows.size, columns.size))
 
     def _important(self, count: int) -> tuple[Indices, Floats]:
         """Rows drawn in proportion to their share of the Hessian, and reweighted.
 
         An even draw would miss the few rows that carry a rare column or an outlier.
         """
-        share = self.variance * self._norms
+        share = self.variance * self.norms
         chance = np.minimum(share * (count / share.sum()), 1.0)
         ticks = np.cumsum(np.append(0.5, chance)).astype(np.intp)
         chosen = (ticks[1:] != ticks[:-1]).nonzero()[0]
         return chosen, self.variance[chosen] / chance[chosen]
 
     @cached_property
-    def _norms(self) -> Floats:
-        norms = np.ones(self.rows)
+    def norms(self) -> Floats:
+        """The squared length of each row of Z."""
+        norms, (X, transposed) = np.ones(self.rows), kernels.oriented(self.X)
         center, inverse = self.scaling.center[1:], 1 / self.scaling.scale[1:]
-        kernels.row_norms(*kernels.oriented(self.X), center, inverse, norms)
+
+        def run(some: slice) -> None:
+            kernels.row_norms(X, transposed, some.start, center, inverse, norms[some])
+
+        over_rows(run, *self.X.shape)
         return norms

@@ -135,19 +135,25 @@ def summarise(
 
 @lean_kernel
 def row_norms(
-    X: Floats, transposed: bool, center: Floats, inverse: Floats, out: Floats
+    X: Floats,
+    transposed: bool,
+    start: int,
+    center: Floats,
+    inverse: Floats,
+    out: Floats,
 ) -> None:
-    """Add the squared length of each standardised row to `out`."""
-    for a in range(X.shape[0]):
-        line = X[a]
-        if transposed:
-            for i in range(line.size):
-                out[i] += ((line[i] - center[a]) * inverse[a]) ** 2
-        else:
-            total = 0.0
+    """Add the squared length of each standardised row, from `start` on, to `out`."""
+    if transposed:
+        for j in range(X.shape[0]):
+            line = X[j][start:]
+            for i in range(out.size):
+                out[i] += ((line[i] - center[j]) * inverse[j]) ** 2
+    else:
+        for i in range(out.size):
+            line, total = X[start + i], 0.0
             for j in range(line.size):
                 total += ((line[j] - center[j]) * inverse[j]) ** 2
-            out[a] += total
+            out[i] += total
 
 
 @lean_kernel

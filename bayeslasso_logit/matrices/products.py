@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..sample import Data, Floats, Indices, Sample
+from ..threads import over_rows
 from .dense import Dense, Small
 from .likelihood import InMemory, Likelihood
 from .scaling import Scaling
@@ -57,18 +58,21 @@ def cross_products(
         products -= np.outer(center[columns], sums)
         sums -= weights.sum() * center
         return sums, squares, products - np.outer(sums[columns], center)
-    sums, squares, products = np.zeros(p), np.zeros(p), np.zeros((len(columns), p))
-    height = max(BLOCK // p, 256)
-    for start in range(0, n, height):
-        block, counts = (
-            X[start : start + height] - center,
-            weights[start : start + height],
-        )
-        weighted = block if sample.weights is None else block * counts[:, None]
-        sums += counts @ block
-        squares += np.einsum("ij,ij->j", weighted, block)
-        products += weighted[:, columns].T @ block
-    return sums, squares, products
+
+    def run(some: slice) -> tuple[Floats, Floats, Floats]:
+        sums, squares, products = np.zeros(p), np.zeros(p), np.zeros((len(columns), p))
+        height = max(BLOCK // p, 256)
+        for start in range(some.start, some.stop, height):
+            rows = slice(start, min(start + height, some.stop))
+            block, counts = X[rows] - center, weights[rows]
+            weighted = block if sample.weights is None else block * counts[:, None]
+            sums += counts @ block
+            squares += np.einsum("ij,ij->j", weighted, block)
+            products += weighted[:, columns].T @ block
+        return sums, squares, products
+
+    found: tuple[Floats, Floats, Floats] = over_rows(run, n, p)
+    return found
 
 
 def derivatives(

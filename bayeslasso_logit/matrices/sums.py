@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 
 from ..sample import Floats, Indices, Sample
+from ..threads import RUN, side_by_side
 from . import kernels
 
 BLOCK = 2**17  # entries that stay in cache from one product to the next
 
 
-def slices(rows: int, width: int) -> list[slice]:
+def slices(rows: int | slice, width: int) -> list[slice]:
     """Cut `rows` into blocks that are small, but tall enough for BLAS to run well."""
+    first, end = (rows.start, rows.stop) if isinstance(rows, slice) else (0, rows)
     height = max(BLOCK // 2 // max(width, 1), 1024)
-    return [slice(start, start + height) for start in range(0, rows, height)]
+    return [slice(i, min(i + height, end)) for i in range(first, end, height)]
 
 
 def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:
@@ -25,7 +27,10 @@ def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:
     sums = np.zeros((6, X.shape[1] + 1))
     if isinstance(X, np.ndarray):
         sums[0, 1:] = X[weights.argmax()]
-        kernels.dense_sums(*kernels.oriented(X), weights, probe, sums)
+        if X.size < 2 * RUN:
+            kernels.dense_sums(*kernels.oriented(X), weights, probe, sums)
+        else:
+            sums[1:] = _large_sums(*kernels.oriented(X), weights, probe, sums)
         return sums
     kernels.sparse_sums(*kernels.compressed(X), X.format == "csc", weights, probe, sums)
     with np.errstate(over="ignore"):
@@ -33,6 +38,27 @@ def column_sums(X: Any, weights: Floats, probe: Floats) -> Floats:
     if far.size:  # these have next to no zeros
         sums[:, far] = column_sums(X[:, far - 1].toarray(), weights, probe)[:, 1:]
     return sums
+
+
+def _large_sums(
+    X: Floats, transposed: bool, weights: Floats, probe: Floats, start: Floats
+) -> Floats:
+    """Share out the lines as they are stored, which are patients or else columns."""
+
+    def run(lines: slice) -> Floats:
+        sums = start.copy()
+        if transposed:
+            own = start[:, lines.start : lines.stop + 1].copy()
+            kernels.dense_sums(X[lines], True, weights, probe, own)
+            sums[:, lines.start + 1 : lines.stop + 1] = own[:, 1:]
+        else:
+            kernels.dense_sums(X[lines], False, weights[lines], probe[lines], sums)
+        return sums[1:]
+
+    ends = np.linspace(0, len(X), min(X.size // RUN, len(X) // 8 + 1, 32) + 1).astype(
+        int
+    )
+    return np.asarray(sum(side_by_side(run, [*map(slice, ends, ends[1:])])))
 
 
 def distances(

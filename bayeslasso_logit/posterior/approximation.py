@@ -1,9 +1,10 @@
 """From a fit to its posterior, by expectation propagation or else by sampling."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,7 @@ from ..errors import BlogitError
 from ..estimators import Solution
 from ..matrices import Data, Floats, Mask, Sample, Scaling
 from ..runtime import progress
+from ..threads import one_blas_thread
 from . import propagation, rows
 from .coefficients import coefficients_of, widened
 from .contrasts import hierarchy_of
@@ -49,15 +51,28 @@ class Imputations(Protocol):
     def sets(self) -> Iterable[Sample]: ...
 
 
-class _Gaussian(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Gaussian:
     """The result of expectation propagation, and how far it can be trusted."""
 
     state: propagation.State
     marginals: Marginals
     skewness: Floats  # of each coefficient given an effect
     distance: Floats  # from there to where the sites were fitted, in SDs
-    wide: Floats  # the standardised coefficients' covariance, with every part in
-    hard: Floats  # the rows past each of `rows.HARDNESS`
+    data: Data
+    target: Target
+
+    @cached_property
+    def wide(self) -> Floats:
+        """The standardised coefficients' covariance, with every part in."""
+        return self.target.covariance(
+            widened(self.target, self.state, conditional=True)
+        )
+
+    @cached_property
+    def hard(self) -> Floats:
+        """The rows past each of `rows.HARDNESS`. Only the sampler needs them."""
+        return np.asarray(self.data.total(rows.hard_counts, self.target, self.wide)[0])
 
 
 class _Breakdown(Exception):
@@ -74,6 +89,7 @@ def posterior_or_reason(
         return str(reason)
 
 
+@one_blas_thread
 def approximate(
     data: Data, solution: Solution, imputed: Imputations | None = None
 ) -> SpikeAndSlab:
@@ -144,6 +160,7 @@ def _how(target: Target, runs: list[Run], accurate: bool) -> str:
     return how
 
 
+@one_blas_thread
 def draws(
     data: Sample, solution: Solution, count: int, seed: int, imputed: Imputations | None
 ) -> Floats:
@@ -229,13 +246,12 @@ def _count(data: Data, scaling: Scaling) -> int:
 def _checked(data: Data, target: Target, state: propagation.State) -> _Gaussian | None:
     own = coefficients_of(target, state)
     directions = target.T @ own.slopes
-    wide = target.covariance(widened(target, state, conditional=True))
     gaussian = propagation.gaussian_of(target, state)
-    skewness, hard = data.total(rows.twists, target, gaussian, directions, wide)
+    (skewness,) = data.total(rows.twists, target, gaussian, directions)
     if not (np.abs(skewness).max() < 1e3 and np.isfinite(own.quantiles).all()):
         return None
     marginals = own.skewed(skewness)
-    return _Gaussian(state, marginals, skewness, own.distance, wide, hard)
+    return _Gaussian(state, marginals, skewness, own.distance, data, target)
 
 
 def _accurate(target: Target, found: _Gaussian) -> bool:

@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from ..matrices import Floats
+from ..runtime import progress
+from ..threads import RUN, side_by_side
 from . import part_kernels
 from .propagation import turned
 from .sampler import Rows, Trace
@@ -23,12 +25,13 @@ def given_effect(
 
     Given ω and all other parts these are known exactly, and are averaged over steps.
     """
-    prior, starts, rng = target.prior, target.starts, np.random.default_rng(0)
+    prior, starts = target.prior, target.starts
     widths, hard = np.diff(starts), rows.facts.shape[1]
     total, first, second = np.zeros(widths.size), *np.zeros((2, target.size))
     products = [np.zeros((*block.shape, block.shape[1])) for block in target.blocks]
-    for step in np.linspace(0, len(trace.hypers) - 1, SNAPSHOTS).astype(int).tolist():
-        taken = trace.variances[step] > 0
+
+    def snapshot(step: int) -> tuple[Floats, Floats, Floats, list[Floats]]:
+        taken, rng = trace.variances[step] > 0, np.random.default_rng([0, step])
         places, (sign, offset, weights) = trace.places[step, taken], rows.facts[:3]
         omega, v = np.ones(rows.Zt.shape[1]), np.zeros(target.size)
         v[places] = trace.variances[step, taken]
@@ -53,6 +56,13 @@ def given_effect(
             np.ones((1, 1)),
         )
         mean, square = part_kernels.moments(q, h, starts, variances, given)
+        return inclusion, mean, square, axes
+
+    steps = np.linspace(0, len(trace.hypers) - 1, SNAPSHOTS).astype(int).tolist()
+    found = side_by_side(snapshot, steps, rows.Zt.size > RUN / 10)
+    for inclusion, mean, square, axes in progress(
+        found, "Averaging", SNAPSHOTS, delay=2
+    ):
         share = np.append(np.zeros(starts[0]), (inclusion + 1e-200).repeat(widths))
         centre = turned(target, axes, mean, back=True)
         total, first = total + inclusion + 1e-200, first + share * centre

@@ -7,6 +7,7 @@ import numpy as np
 from ..matrices import Floats, Sample, slices
 from ..matrices.likelihood import InMemory
 from ..matrices.products import in_memory
+from ..threads import over_rows
 from .row_kernels import row_sites
 from .target import Target
 
@@ -29,20 +30,30 @@ def site_sums(
 
 
 def twists(
-    sample: Sample, target: Target, gaussian: Gaussian, directions: Floats, wide: Floats
-) -> tuple[Floats, Floats]:
-    """The log-likelihood's third derivative along each column of `directions`.
-
-    Also counts the patients at or past each of `HARDNESS`, under the covariance `wide`.
-    """
-    rows, total = in_memory(sample, target.scaling), np.zeros(directions.shape[1])
+    sample: Sample, target: Target, gaussian: Gaussian, directions: Floats
+) -> tuple[Floats]:
+    """The log-likelihood's third derivative along each column of `directions`."""
+    rows = in_memory(sample, target.scaling)
     twist = _sites(sample, rows, target, gaussian)[2]
-    for some in slices(twist.size, len(directions)):
-        moves = rows.product(some, target.columns, directions)
-        total += twist[some] @ (moves * moves * moves)
+
+    def run(part: slice) -> Floats:
+        total = np.zeros(directions.shape[1])
+        for some in slices(part, len(directions)):
+            moves = rows.product(some, target.columns, directions)
+            cubes = moves * moves
+            cubes *= moves
+            total += twist[some] @ cubes
+        return total
+
+    return (over_rows(run, twist.size, len(directions)),)
+
+
+def hard_counts(sample: Sample, target: Target, wide: Floats) -> tuple[Floats]:
+    """The patients at or past each of `HARDNESS`, under the covariance `wide`."""
+    rows = in_memory(sample, target.scaling)
     hardness = HARDNESS.searchsorted(rows.variances(target.columns, wide), "right")
     counts = np.bincount(hardness, np.minimum(rows.weights, 1), HARDNESS.size + 1)
-    return total, counts[::-1].cumsum()[-2::-1]
+    return (counts[::-1].cumsum()[-2::-1],)
 
 
 def split(

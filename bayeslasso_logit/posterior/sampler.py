@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from ..matrices import Floats, Indices
 from ..runtime import progress
+from ..threads import RUN, side_by_side
 from .prior import Prior
 from .sampler_kernels import OFF, advance
 from .target import Target
@@ -134,22 +135,19 @@ class Chains:
         screen = 0.5 * (target.starts.size > FEW_PARTS)
         swaps = min(SWAP_WORK / (rows.Zt.size * self.active + 1), 1.0)
         layout = target.flat, target.starts, self.doubts, screen, swaps, self.odds
+
+        def extend(state: tuple[Any, Floats, Indices]) -> Trace:
+            shape, (rng, weights, levels) = (BATCH, self.most), state
+            places, hypers = np.zeros(shape, np.intp), np.empty(BATCH, np.intp)
+            trace = Trace(np.zeros(shape), places, np.zeros(shape), hypers)
+            advance(
+                rng, data, tuple(target.prior), layout, weights, levels, tuple(trace)
+            )
+            return trace
+
         for _ in progress(range(batches), "Sampling", delay=2):
-            for (rng, weights, levels), traces in zip(
-                self.states, self.traces, strict=True
-            ):
-                shape = BATCH, self.most
-                places, hypers = np.zeros(shape, np.intp), np.empty(BATCH, np.intp)
-                trace = Trace(np.zeros(shape), places, np.zeros(shape), hypers)
-                advance(
-                    rng,
-                    data,
-                    tuple(target.prior),
-                    layout,
-                    weights,
-                    levels,
-                    tuple(trace),
-                )
+            found = side_by_side(extend, self.states, BATCH * self.work > 10 * RUN)
+            for trace, traces in zip(found, self.traces, strict=True):
                 traces += [trace] * (not warm_up)
         if warm_up:
             self.active = (

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from ..matrices import Floats
+from ..threads import one_blas_thread
 from .marginals import SCORES, Marginals, tabulated
 from .rare_parts import given_effect
 from .sampler import BATCH, WARM_UP, Chains, Rows, Trace, monte_carlo_error
@@ -29,6 +30,7 @@ class Run(NamedTuple):
     error: float
 
 
+@one_blas_thread
 def sample(
     target: Target, doubts: Floats, number: int, count: int, *likelihood: Any
 ) -> Run:

@@ -11,6 +11,7 @@ from ..estimators import Solution
 from ..estimators.unpenalised import weak_precision
 from ..matrices import Data, Floats, Indices, Parts, Sample, Scaling, standardised
 from ..matrices.winsorising import column_quantiles
+from ..threads import RUN
 from .prior import Prior, laplace, spike_and_slab
 
 FEW_COLUMNS = 200
@@ -85,7 +86,12 @@ class Target:
 
     def dense(self, sample: Sample) -> Floats:
         """The columns of the weights, as the rows of a matrix."""
-        return np.asarray(self.T.T @ standardised(sample, self.scaling, self.columns).T)
+        Zt = np.empty((self.size, sample.y.size))
+        height = max(RUN // self.columns.size, 8)  # so that no copy is of all rows
+        for start in range(0, sample.y.size, height):
+            part = sample.take(some := slice(start, start + height))
+            Zt[:, some] = self.T.T @ standardised(part, self.scaling, self.columns).T
+        return Zt
 
 
 def target_of(data: Data, solution: Solution) -> Target:

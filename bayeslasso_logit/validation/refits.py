@@ -1,11 +1,8 @@
 """One refit of the whole procedure, and many of them on joblib's workers."""
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,12 +12,12 @@ from ..estimators import Solution, fit
 from ..imputation import RiskModel, Stack, impute, learn, stack_of
 from ..matrices import Floats, Indices, Sample, risk_of
 from ..runtime import progress
+from ..threads import one_blas_thread
 from .patients import Clusters, Counts
 
 Result = TypeVar("Result")
 BATCHES_PER_WORKER = 8  # the data travel with each batch
 IMPUTATIONS, DRAWS = 5, 16  # in a refit, and of each tested patient's gaps
-_LIMITING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +114,7 @@ def _results(
     from joblib import Parallel, delayed, effective_n_jobs
 
     workers = effective_n_jobs(n_jobs)
-    with _one_thread():
+    with one_blas_thread:
         if workers == 1:
             yield from (task(study, number) for number in range(count))
             return
@@ -139,26 +136,5 @@ def _batch(
     if isinstance(X, np.ndarray) and not X.flags.aligned:
         # Dask delivers it so. NumPy would copy it for each product, and round apart.
         study = replace(study, sample=replace(study.sample, X=X.copy(order="K")))
-    with _one_thread():
+    with one_blas_thread:
         return [task(study, int(number)) for number in numbers]
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Hold BLAS to one thread, which is faster here and sums in the same order.
-
-    The limit is the whole process's. Of validations that overlap only the first sets
-    it, or a later one would put back the first one's limit for good.
-    """
-    with ExitStack() as stack:
-        if _LIMITING.acquire(blocking=False):
-            stack.callback(_LIMITING.release)
-            stack.enter_context(_pools().limit(limits=1))
-        yield
-
-
-@cache
-def _pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
