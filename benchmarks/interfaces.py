@@ -167,7 +167,8 @@ def _analyses(res: BlogitResults, study: Study, given: Any) -> Iterator[Job]:
     if (frame := study.frame) is None:
         return
     yield "`evaluate`", lambda: res.evaluate(frame), None
-    yield "`recalibrate`", lambda: res.recalibrate(frame), None
+    others = frame.assign(y=frame.y ^ (frame.index % 10 == 0))  # wide data fit too well
+    yield "`recalibrate`", lambda: res.recalibrate(others), None
     yield "`update`", lambda: res.update("~ . - v0"), None
     lost = np.random.default_rng(0).random((len(frame), 3)) < 0.1
     gaps = frame.assign(**given.iloc[:, :3].mask(lost))
