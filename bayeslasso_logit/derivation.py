@@ -16,6 +16,7 @@ class Reduction(NamedTuple):
     tolerance: float
     chosen: int
     full: int  # the terms in the full model
+    nonzero: int = 0  # and its penalised columns that are not zero
 
 
 class Recalibration(NamedTuple):

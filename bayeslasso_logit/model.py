@@ -66,6 +66,13 @@ class Model:
         return exposure(self.training.data, self.solution)
 
     @property
+    def first_fit(self) -> Solution:
+        """The solution before any reduction, as far as its prior goes."""
+        if self.parent is not None or self.reduction is None:
+            return (self.parent or self).solution
+        return replace(self.solution, n_nonzero=self.reduction.nonzero)
+
+    @property
     def risk_model(self) -> RiskModel:
         return RiskModel(self.design, self.solution.coef, self.imputer)
 

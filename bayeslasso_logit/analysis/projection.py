@@ -204,7 +204,9 @@ class _Search:
         places = self.columns.searchsorted(columns)
         cross = self.hessian[:, places] @ basis
         rest = self.hessian - cross @ solve(basis.T @ cross[places], cross.T)
-        rest += np.diag(1e-8 * self.hessian.diagonal())
+        rest += np.diag(
+            1e-8 * self.hessian.diagonal() + 1e-300
+        )  # a column may be constant
         gradient = self.targets.gradient(self.targets.link(w))[self.columns]
         singles = dict(
             zip(self.columns.tolist(), gradient**2 / rest.diagonal(), strict=True)

@@ -52,7 +52,11 @@ def reduced(model: Model, size: Any) -> Model:
         loss=float(sample.frequencies @ np.logaddexp(0, link * (1 - 2 * sample.y))),
     )
     short = replace(
-        full, solution=solution, validation=None, reduction=found.path, parent=full
+        full,
+        solution=solution,
+        validation=None,
+        reduction=found.path._replace(nonzero=full.solution.n_nonzero),
+        parent=full,
     )
     short.posterior = decoupled(
         _projected(full.posterior, found, solution), full.exposure

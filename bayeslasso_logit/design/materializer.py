@@ -32,6 +32,7 @@ def assemble(
     size = total if keep is None else len(keep)
     per_row = total if total == len(blocks) else sum(map(_nonzeros, blocks))
     is_sparse = total > SPARSE_WIDTH and per_row <= total / 2
+    is_sparse |= per_row <= total / 8 and n * total > CHUNK  # as with a hundred sites
     check_size(size, n * (per_row if is_sparse else size))
     if not n or not total:
         return np.zeros((n, size))

@@ -28,6 +28,7 @@ from ..matrices import (
 )
 from ..matrices.dense import Dense
 from ..matrices.products import in_memory
+from ..matrices.rank import orthogonalise
 from ..sample import FEWEST_PATIENTS
 from ..threads import one_blas_thread
 from .rule import too_few
@@ -53,11 +54,39 @@ class Exposure:
     telling: Mask
     dominated: Indices
     rest: Floats
+    data: Data
 
     def rows(self, sample: Sample) -> Mask:
         """The patients who are set apart."""
-        rows = _values(sample, self.directions).row if self.pivots.size else []
-        return np.isin(np.arange(sample.y.size), rows)
+        return _outside(self.directions, sample).frequencies < sample.frequencies
+
+    def leanings(self, columns: Indices) -> tuple[sparse.csr_array, Indices]:
+        """The dominated among some `columns`, each less its regression on the others.
+
+        The regression is among the other patients, so its coefficient is all but
+        independent of what they tell of the rest. Also returns those columns.
+        """
+        own = np.intersect1d(self.dominated, columns)
+        centred, _ = measure(self.data, True, True, exempt=None)
+        centred.center[self.dominated] = self.rest
+        scaling = replace(centred, center=centred.center * (columns[0] == 0))
+        others = np.setdiff1d(columns, [*own, *self.pivots])
+        if columns.size > min(scaling.nobs / 2, MOST_COLUMNS):
+            others = others[others == 0]
+        used, order = np.union1d(others, own), np.append(others, own)
+        lines = np.eye(own.size, used.size, others.size)
+        if used.size <= MOST_COLUMNS:
+            far = partial(_without, centred, own, np.eye(own.size) / scaling.nobs**0.5)
+            products = gram(
+                self.data.mapped(far).mapped(partial(_outside, self.directions)),
+                scaling,
+                used,
+            )
+            places, lines = used.searchsorted(order), np.eye(used.size)
+            products = np.ascontiguousarray(products[np.ix_(places, places)])
+            orthogonalise(products, lines, used.size, np.empty(used.size, bool))
+        rows = lines[-own.size :, order.argsort()] * scaling.scale[own, None]
+        return _in_data_units(rows, scaling, used, noise=0), own
 
 
 @one_blas_thread
@@ -73,7 +102,7 @@ def exposure(data: Data, solution: Solution) -> Exposure:
     new = ~np.isin(columns, directions.indices)
     columns, rest = columns[new], rest[new]
     if not (pivots.size or columns.size):
-        return Exposure(directions, pivots, np.zeros(0, bool), columns, rest)
+        return Exposure(directions, pivots, np.zeros(0, bool), columns, rest, data)
     places = np.tile(np.arange(columns.size), 2), np.append(columns, 0 * columns)
     values = np.append(np.ones(columns.size), -rest * solution.settings.intercept)
     singles = sparse.csr_array((values, places), (columns.size, solution.coef.size))
@@ -85,7 +114,7 @@ def exposure(data: Data, solution: Solution) -> Exposure:
     telling = (measured > 0) | (agreeing * opposed == 0)
     pivots = np.append(pivots, columns[exact])
     return Exposure(
-        directions[kept], pivots, telling[kept], columns[~exact], rest[~exact]
+        directions[kept], pivots, telling[kept], columns[~exact], rest[~exact], data
     )
 
 
@@ -219,11 +248,11 @@ def _supported(most: float, parts: list[Floats]) -> tuple[Floats, int]:
 
 
 def _in_data_units(
-    rows: Floats, scaling: Scaling, columns: Indices
+    rows: Floats, scaling: Scaling, columns: Indices, noise: float = NOISE
 ) -> sparse.csr_array:
     """Combinations of standardised `columns`, as ones of 1 and all the columns of X."""
     rows = rows * (
-        np.abs(rows) > NOISE * np.abs(rows).max(axis=1, keepdims=True, initial=0)
+        np.abs(rows) > noise * np.abs(rows).max(axis=1, keepdims=True, initial=0)
     )
     slopes = rows / scaling.scale[columns]
     if columns[0] == 0:
@@ -268,6 +297,13 @@ def _without(
     rows = in_memory(sample, scaling)
     others = rows.variances(columns, combinations.T @ combinations) < LEVERAGE / 2
     return replace(sample, weights=sample.frequencies * others)
+
+
+def _outside(directions: sparse.csr_array, sample: Sample) -> Sample:
+    """The sample with no weight on the patients of these combinations."""
+    weights = sample.frequencies
+    weights[_values(sample, directions).row if directions.nnz else []] = 0
+    return replace(sample, weights=weights)
 
 
 def _contents(sample: Sample, directions: sparse.csr_array) -> tuple[Floats]:

@@ -37,7 +37,7 @@ def decoupled(posterior: Posterior | str, found: Exposure) -> Posterior | str:
     if not isinstance(posterior, SpikeAndSlab) or found.telling.all():
         return posterior
     links = posterior.links
-    joint = _apart(links, *_among(links, found, ~found.telling), keep=True)
+    joint = _apart(links, *_among(links, *_chosen(found, ~found.telling)), keep=True)
     return replace(posterior, links=replace(links, joint=joint))
 
 
@@ -127,15 +127,15 @@ def _posterior(
     )
     columns = old.columns
     center, scale = scaling.center[columns], scaling.scale[columns]
-    factors, size = scale / old.scale, columns.size
+    factors = scale / old.scale
     first = sparse.csr_array((columns == 0)[:, None] * 1.0)
     shifts = sparse.csr_array(((center - old.center) / old.scale)[None])
     change = sparse.diags_array(factors) + first @ shifts
     links = Links(columns, center, scale, _mapped(old.joint, change), old.blind)
-    places = np.flatnonzero(np.isin(columns, found.dominated))
-    lone = sparse.eye_array(size, format="csr")[places]
-    links = replace(links, joint=_apart(links, lone, places, keep=True))
-    blind, pivots = _among(links, found, found.telling)
+    if np.isin(found.dominated, columns).any():
+        leaning = _among(links, *found.leanings(columns))
+        links = replace(links, joint=_apart(links, *leaning, keep=True))
+    blind, pivots = _among(links, *_chosen(found, found.telling))
     links = replace(links, joint=_apart(links, blind, pivots, keep=False), blind=blind)
     shown, mixed = ~np.isin(columns, withheld.intervals), hierarchy.mixed
     known = np.outer(*[~np.isin(columns[mixed], withheld.scales)] * 2)
@@ -155,18 +155,22 @@ def _posterior(
     )
 
 
-def _among(links: Links, found: Exposure, wanted: Mask) -> tuple[Any, Indices]:
+def _chosen(found: Exposure, wanted: Mask) -> tuple[Any, Indices]:
+    return found.directions[np.flatnonzero(wanted)], found.pivots[wanted]
+
+
+def _among(links: Links, directions: Any, pivots: Indices) -> tuple[Any, Indices]:
     """Some directions in the standard units of `links`, and their pivots' places.
 
     One that needs a column which the posterior lacks is none of its own.
     """
-    lacking = np.ones(found.directions.shape[1])
+    lacking = np.ones(directions.shape[1])
     lacking[links.columns] = 0
-    rows = np.flatnonzero(wanted & (abs(found.directions) @ lacking == 0))
-    own = found.directions[rows][:, links.columns]
+    rows = np.flatnonzero(abs(directions) @ lacking == 0)
+    own = directions[rows][:, links.columns]
     first = sparse.csr_array((links.columns == 0)[None] * 1.0)
     shifts = sparse.csr_array((own @ links.center)[:, None])
-    places = links.columns.searchsorted(found.pivots[rows])
+    places = links.columns.searchsorted(pivots[rows])
     standard = own @ sparse.diags_array(links.scale) + shifts @ first
     return sparse.csr_array(standard.multiply(1 / links.scale[places, None])), places
 
@@ -180,15 +184,22 @@ def _apart(links: Links, directions: Any, pivots: Indices, keep: bool) -> Any:
     if not count:
         return joint
     identity = sparse.eye_array(links.columns.size, format="csr")
-    rest = _mapped(joint, identity - directions.T @ identity[pivots])
+    square = sparse.csc_array(directions[:, pivots].T)
+    readers = identity[pivots]
+    if square.nnz > count:  # later directions lean on earlier pivots
+        readers = sparse.csr_array(np.linalg.inv(square.toarray())) @ readers
+    rest, moves = (
+        _mapped(joint, identity - directions.T @ readers),
+        _mapped(joint, readers),
+    )
     if not keep:
         return rest
     if isinstance(joint, Normal):
-        variances = sparse.diags_array(joint.covariance.diagonal()[pivots])
+        variances = sparse.diags_array(moves.covariance.diagonal())
         return Normal(
             joint.mean, rest.covariance + directions.T @ variances @ directions
         )
-    moves, tenth = sparse.coo_array(joint.draws[:, pivots]), joint.draws.shape[0] // 10
+    moves, tenth = sparse.coo_array(moves.draws), joint.draws.shape[0] // 10
     shifts = np.random.default_rng(0).integers(tenth, 9 * tenth + 1, count)
     places = (moves.row + shifts[moves.col]) % moves.shape[0], moves.col
     moved = sparse.csr_array((moves.data, places), moves.shape)

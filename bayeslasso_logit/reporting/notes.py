@@ -148,6 +148,12 @@ def _withheld(model: Model, labels: Labels | None) -> Iterable[Note]:
             f"{_names(model.design, columns, labels)}, which rest on fewer than five "
             "patients. Do not rely on those estimates."
         )
+    if gross := [j for j in model.withheld.scales if j not in columns]:
+        yield Note(
+            f"A few patients dominate {_names(model.design, gross, labels)}. The saved "
+            "model withholds their part in the covariances, so its intervals of risks "
+            "are approximate."
+        )
 
 
 def _overlooked(model: Model, labels: Labels | None) -> Iterable[Note]:

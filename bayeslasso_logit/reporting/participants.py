@@ -180,7 +180,7 @@ def _rows(
     columns = [(x[kept := ~np.isnan(x) & (w > 0)], w[kept]) for x, w in columns]
     sizes = np.array([weights.sum() for _, weights in columns])
     levels = np.unique(np.concatenate([x for x, _ in columns]))
-    flag = name not in model.design.nominal and set(levels) <= {0, 1}
+    flag = name not in model.design.nominal and {*levels[:3]} <= {0, 1}
     hidden = too_few(sizes)
     if nested:
         hidden[1:] = withheld(sizes[1:])

@@ -195,4 +195,4 @@ class Prior:
 
 def prior_of(model: Model) -> Prior:
     """The prior that a model's estimate implies."""
-    return Prior((model.parent or model).solution, model.design.columns)
+    return Prior(model.first_fit, model.design.columns)

@@ -75,6 +75,8 @@ def decode(values: Any, functions: Functions) -> Model:
     model.imputer = (
         None if saved.imputer is None else imputers.decode(saved.imputer, design)
     )
+    sized = solution.l1_norm or not model.first_fit.n_nonzero
+    require(sized, "the coefficients have no size")
     model.steps = saved.steps.floats(design.size)
     if saved.validation is not None:
         model.validation = Validation.of(saved.validation)

@@ -117,7 +117,6 @@ def decode(saved: SavedSolution, size: int) -> Solution:
     sizes = saved.sigma, saved.n_hat, saved.l1_norm, saved.loss, saved.null_loss
     require(math.isfinite(sum(sizes)), "a statistic is not finite")
     require(saved.null_loss, "the null model has no loss")
-    require(saved.l1_norm or not saved.n_nonzero, "the coefficients have no size")
     within(size, settings.forced, saved.gross, saved.weak, *own.copies)
     try:
         settings.check()

@@ -146,14 +146,24 @@ def test_a_gross_value_gives_neither_itself_nor_its_row(value, tmp_path):
     frame, _ = study("gross")
     frame.loc[0, "a"] = value
     result = blogit("y ~ age + bmi + a", frame, force=["age", "bmi", "a"])
-    model = shared(result, tmp_path)._model
-    assert model.solution.scaling.center[3] == pytest.approx(
-        frame.a[1:].mean(), abs=1e-3
-    )
-    assert not model.withheld.intervals
-    covariance = model.posterior.links.joint.moments(np.eye(4))[1]
-    sd = np.sqrt(covariance.diagonal())
-    assert np.abs(covariance[3] / sd / sd[3])[:3].max() < 0.1
+    loaded = shared(result, tmp_path)
+    center = loaded._model.solution.scaling.center[3]
+    assert center == pytest.approx(frame.a[1:].mean(), abs=1e-3)
+    assert not loaded._model.withheld.intervals
+    assert solved(loaded, frame) > 1.5
+
+
+@pytest.mark.parametrize("terms", ["rcs(a, 3)", "a + I(a * bmi)", "a"])
+def test_hiding_a_gross_value_leaves_the_others_intervals(terms, tmp_path):
+    frame, _ = study("gross")
+    frame.loc[0, "a"] = 300
+    result = blogit(f"y ~ age + bmi + {terms}", frame)
+    loaded = shared(result, tmp_path)
+    assert "dominate" in str(loaded.summary())
+    widths = [
+        np.diff(v.predict(frame[1:], interval=True))[:, 1] for v in (result, loaded)
+    ]
+    assert np.abs(np.quantile(widths[1] / widths[0], [0.05, 0.95]) - 1).max() < 0.15
 
 
 @pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])

@@ -208,3 +208,11 @@ def test_a_file_keeps_its_group(path):
     os.chown(path, -1, min(groups))
     heart().save(path)
     assert path.stat().st_gid == min(groups)
+
+
+@pytest.mark.parametrize("size", [0, 1])
+@pytest.mark.parametrize("formula", ["y ~ noise", "y ~ crp + sex"])
+def test_a_loaded_short_model_has_the_prior_of_its_parent(formula, size, tmp_path):
+    short = blogit(formula, clinic(200), method="blogreg").reduce(size)
+    short.save(tmp_path / "model.json")
+    assert str(load(tmp_path / "model.json").summary()) == str(short.summary())

@@ -153,7 +153,7 @@ def _missing(model: Model) -> Iterator[str]:
 
 
 def _estimator(model: Model, labels: Labels) -> Iterator[str]:
-    solution = (model.parent or model).solution
+    solution = model.first_fit
     settings, kind = solution.settings, solution.prior_kind
     forced = set(settings.forced)
     names = [label(t, labels) for t in model.design.terms if forced & set(t.columns)]
@@ -178,7 +178,7 @@ def _estimator(model: Model, labels: Labels) -> Iterator[str]:
 
 
 def _penalty(model: Model, labels: Labels) -> Iterator[str]:
-    solution = (model.parent or model).solution
+    solution = model.first_fit
     settings, lasso = solution.settings, "The coefficients had a Laplace (lasso) prior"
     if solution.by_criterion:
         yield (

@@ -335,7 +335,7 @@ def _appendix(study: Study) -> Iterator[Block]:
     model, labels, validation = study.model, study.labels, study.model.validation
     if (table := coefficient_table(model, False, labels=labels)).rows:
         yield replace(table, caption="Coefficients")
-    if model.solution.prior_kind in ("integrated", "fixed", "adaptive"):
+    if model.first_fit.prior_kind in ("integrated", "fixed", "adaptive"):
         yield Paragraph(
             "The estimate implies this prior for the penalised coefficients w."
         )
