@@ -108,6 +108,7 @@ def large(options: argparse.Namespace, race: Race) -> str:
         ("dense, by rows", X, y, 1, peers.DENSE),
         ("dense, by rows", X, y, 2, peers.DENSE),
         ("dense, by columns", np.asfortranarray(X), y, 1, ()),
+        ("sparse", *problems.codes(5_000, 500, 0.01, 17), 1, peers.SPARSE),
         ("sparse", *problems.codes(200_000, 20_000, 0.002, 15), 1, peers.SPARSE),
         (
             "sparse, skewed",
