@@ -20,7 +20,10 @@ from .records import Indices
 from .terms import Block, Factor, width
 from .variables import unseen_levels
 
-SPARSE_WIDTH = 256  # wider designs are sparse, if at most half of a row is nonzero
+# A design is sparse past so many columns, if at most this share of a row is nonzero.
+# The number of rows has no say: imputation stacks matrices of one design.
+SPARSE_WIDTH = 256
+SPARSE = (SPARSE_WIDTH, 1 / 2), (SPARSE_WIDTH // 2, 1 / 8)
 CHUNK = 2**19  # values built at once: formulaic copies each three times on its way
 
 
@@ -31,8 +34,9 @@ def assemble(
     total = sum(map(width, blocks))
     size = total if keep is None else len(keep)
     per_row = total if total == len(blocks) else sum(map(_nonzeros, blocks))
-    is_sparse = total > SPARSE_WIDTH and per_row <= total / 2
-    is_sparse |= per_row <= total / 8 and n * total > CHUNK  # as with a hundred sites
+    is_sparse = any(
+        total > least and per_row <= share * total for least, share in SPARSE
+    )
     check_size(size, n * (per_row if is_sparse else size))
     if not n or not total:
         return np.zeros((n, size))
