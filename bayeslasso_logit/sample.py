@@ -16,6 +16,11 @@ Mask: TypeAlias = NDArray[np.bool_]
 FEWEST_PATIENTS = 5  # that a number in a file may rest on
 
 
+def places_of(mask: Mask) -> tuple[int, ...]:
+    """Where a mask is true, as plain numbers."""
+    return tuple(np.flatnonzero(mask).tolist())
+
+
 class Data(Protocol):
     """Rows that can be summed over, wherever they live."""
 

@@ -25,6 +25,7 @@ from ..matrices import (
     null_space,
     slices,
 )
+from ..sample import places_of
 from ..term_shapes import TermShape
 from .cells import Cell, pure_cells
 from .fitted import Fitted
@@ -127,11 +128,11 @@ def separation(
     used = fit.used
     ranges, counts = data.total(_ranges, factors if used[0] else ())
     signs, thresholds, whole = _single_columns(ranges, used)
-    singles, complete = _numbers(signs != 0), bool(whole)
+    singles, complete = places_of(signs != 0), bool(whole)
     # Directions, in data units, along which the likelihood never falls.
     directions = [signs, *(np.append(t, np.zeros(used.size - 1)) for t in thresholds)]
 
-    pure = _numbers((counts[:, 0] == 0) != (counts[:, 1] == 0))
+    pure = places_of((counts[:, 0] == 0) != (counts[:, 1] == 0))
     references = tuple(place for place in pure if used[list(factors[place])].any())
     for place in references:
         direction = np.zeros(used.size)
@@ -165,22 +166,18 @@ def separation(
         complete=complete,
         columns=singles,
         references=references,
-        together=_numbers(together),
-        no_lower=_numbers(used & (either_way | (np.min(directions, axis=0) < 0))),
-        no_upper=_numbers(used & (either_way | (np.max(directions, axis=0) > 0))),
-        aliased=tuple(j for j in _numbers(aliased) if j),
+        together=places_of(together),
+        no_lower=places_of(used & (either_way | (np.min(directions, axis=0) < 0))),
+        no_upper=places_of(used & (either_way | (np.max(directions, axis=0) > 0))),
+        aliased=tuple(j for j in places_of(aliased) if j),
         whole=whole,
         cells=tuple(cells),
         rays=tuple(
             (slopes, tuple(direction[list(slopes)].tolist()))
             for direction in directions[1:]
-            if (slopes := tuple(j for j in _numbers(direction != 0) if j))
+            if (slopes := tuple(j for j in places_of(direction != 0) if j))
         ),
     )
-
-
-def _numbers(mask: Mask) -> tuple[int, ...]:
-    return tuple(np.flatnonzero(mask).tolist())
 
 
 def _single_columns(
@@ -204,7 +201,7 @@ def _single_columns(
         signs[1:][apart] = sign
         whole[1:] |= gap & apart
         intercepts = np.append(intercepts, [-sign * below[apart], -sign * above[apart]])
-    return signs, np.array([intercepts.min(), intercepts.max()]), _numbers(whole)
+    return signs, np.array([intercepts.min(), intercepts.max()]), places_of(whole)
 
 
 def _aliased(data: Data, fit: Fitted) -> Mask:

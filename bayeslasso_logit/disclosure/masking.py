@@ -131,7 +131,7 @@ def _posterior(
     first = sparse.csr_array((columns == 0)[:, None] * 1.0)
     shifts = sparse.csr_array(((center - old.center) / old.scale)[None])
     change = sparse.diags_array(factors) + first @ shifts
-    links = Links(columns, center, scale, _mapped(old.joint, change), old.blind)
+    links = Links(columns, center, scale, _mapped(old.joint, change))
     if np.isin(found.dominated, columns).any():
         leaning = _among(links, *found.leanings(columns))
         links = replace(links, joint=_apart(links, *leaning, keep=True))

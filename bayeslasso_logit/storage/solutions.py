@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from ..errors import BlogitError
 from ..estimators import Settings, Solution
 from ..matrices import Scaling
+from ..sample import places_of
 from ..solvers import Step
 from .packing import Count, Packed, pack, require, within
 
@@ -87,14 +88,14 @@ def encode(solution: Solution) -> SavedSolution:
             scaling.events,
             pack(scaling.center),
             pack(scaling.scale),
-            _numbers(scaling.constant),
+            places_of(scaling.constant),
             [*scaling.copies.items()],
         ),
         columns=tuple(used.tolist()),
         coef=solution.coef[used].tolist(),
         coef_std=solution.coef_std[used].tolist(),
-        free=_numbers(solution.free),
-        unpenalised=_numbers(~solution.penalised),
+        free=places_of(solution.free),
+        unpenalised=places_of(~solution.penalised),
     )
 
 
@@ -138,7 +139,3 @@ def decode(saved: SavedSolution, size: int) -> Solution:
 
 def _shared(record: Any, kind: type[Struct]) -> dict[str, Any]:
     return {name: getattr(record, name) for name in kind.__struct_fields__}
-
-
-def _numbers(mask: Any) -> Numbers:
-    return tuple(np.flatnonzero(mask).tolist())
